@@ -1,0 +1,10 @@
+export type { Clock } from '../clock.ts';
+export type { FakeAnswer, FakeToolCall } from './answer.ts';
+export { type DrillOptions, drill } from './drill.ts';
+export type { BreakPoint, Fault, FaultLike, FaultRule, RefusalKind } from './fault.ts';
+export type { Capacity, RateLimit } from './limits.ts';
+export type { FakeServer, ListenOptions } from './listen.ts';
+export type { FakeOptions, FakeProvider, FakeSettings, FakeStats } from './provider.ts';
+export { fakeProvider, routeFakes } from './provider.ts';
+export type { FakeFormat, FakeRequest } from './request.ts';
+export { type VirtualClock, virtualClock } from './virtual-clock.ts';
