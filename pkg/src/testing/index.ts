@@ -7,4 +7,5 @@ export type { FakeServer, ListenOptions } from './listen.ts';
 export type { FakeOptions, FakeProvider, FakeSettings, FakeStats } from './provider.ts';
 export { fakeProvider, routeFakes } from './provider.ts';
 export type { FakeFormat, FakeRequest } from './request.ts';
+export { type StoreCheck, type StoreContractOptions, storeContract } from './store-contract.ts';
 export { type VirtualClock, virtualClock } from './virtual-clock.ts';

@@ -98,8 +98,12 @@ export function virtualClock(start: number = Date.UTC(2030, 0)): VirtualClock {
 /** Browsers deliver a Response's body in tasks of their own, so one turn of the event loop is not enough. */
 const TURNS_TO_SETTLE = 3;
 
-/** Lends `use` a way to let pending work finish. A message is the one task that no runtime delays or throttles. */
+/** Lends `use` a way to let pending work finish. A message is a task that Node and browsers never delay. */
 async function withSettling(use: (settle: () => Promise<void>) => Promise<void>): Promise<void> {
+  // workerd delivers messages as microtasks, which wait for nothing.
+  if (globalThis.navigator?.userAgent === 'Cloudflare-Workers') {
+    return use(() => new Promise((resolve) => setTimeout(resolve, 0)));
+  }
   const { port1, port2 } = new MessageChannel();
   const settle = () =>
     new Promise<void>((resolve) => {
