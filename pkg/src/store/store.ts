@@ -1,11 +1,6 @@
-/** A value to store, and how long to keep it. */
-export interface StoreEntry {
-  value: string;
-  /** After this long the entry reads as absent. Without it, the entry does not expire. */
-  ttlMs?: number;
-  /** What a store that is short of room may do: drop `'first'` entries, then `'last'` ones, and `'never'` none. */
-  evict: 'first' | 'last' | 'never';
-}
+import type { StoreEntry } from '../generated/types.ts';
+
+export type { StoreEntry };
 
 /**
  * Where keys, stale answers and shared health are kept. A store knows no rules: it only reads and writes atomically.

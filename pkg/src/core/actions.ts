@@ -1,0 +1,206 @@
+import { type Core, Op } from '../generated/core.js';
+import type {
+  AttemptReport,
+  Class,
+  Event,
+  Handover,
+  Outcome,
+  Reason,
+  Report,
+  Skip,
+  StoreOp,
+} from '../generated/types.ts';
+import { CLASSES, HANDOVERS, OUTCOMES, REASONS } from '../generated/types.ts';
+
+export interface Failure {
+  class: Class;
+  /** The HTTP status that stands for the class. */
+  status: number;
+  retryAfterMs: number | undefined;
+  blamed: number | undefined;
+  handover: Handover;
+  message: string;
+  providerError: string | undefined;
+}
+
+export type Send = { op: Op.Send; attempt: number; target: number; remainingMs: number; rerouted: boolean };
+export type Commit = { op: Op.Commit; attempt: number; outcome: Outcome; degraded: boolean; servedBy: string };
+/** `text` has its JSON escapes in. Empty `data` stands for the item that was passed in. */
+export type Hold = { op: Op.Hold; attempt: number; text: string | undefined; data: string | undefined };
+export type Done =
+  | { op: Op.Answer | Op.Partial | Op.Unknown; report: Report }
+  | { op: Op.Recorded; text: string; report: Report }
+  | { op: Op.Failed; failure: Failure; report: Report };
+
+export type Action =
+  | Send
+  | Commit
+  | Hold
+  | Done
+  | { op: Op.Abort | Op.Accept; attempt: number }
+  | { op: Op.Wake; delayMs: number }
+  | { op: Op.Wait; untilMs: number; reason: Reason }
+  | { op: Op.Deliver; attempt: number; keep: number }
+  | { op: Op.Reset | Op.Effect | Op.Record }
+  | { op: Op.Consent; from: number; to: number }
+  | { op: Op.Shrink; target: number }
+  | { op: Op.LastResort; failure: Failure; report: Report }
+  | { op: Op.Store | Op.Share; ticket: number; operation: StoreOp }
+  | { op: Op.Event; event: Event };
+
+/** Reads what `bindings/src/outbox.rs` writes, field for field in the same order. */
+export class ActionReader {
+  readonly #core: Core;
+  readonly #memory: WebAssembly.Memory;
+  readonly #names: string[] = [];
+  #numbers = new Float64Array(0);
+  #at = 0;
+  #engine = -1;
+  #idPrefix = '';
+
+  constructor(core: Core, memory: WebAssembly.Memory) {
+    this.#core = core;
+    this.#memory = memory;
+  }
+
+  /** Reads all of a step's actions before any is carried out, since that may cause the next step. */
+  read(address: number, into: Action[]): void {
+    // When the memory grows, its old views become empty.
+    if (this.#numbers.length === 0) this.#numbers = new Float64Array(this.#memory.buffer);
+    this.#at = address / Float64Array.BYTES_PER_ELEMENT;
+    for (let op: Op = this.#number(); op !== Op.End; op = this.#number()) into.push(this.#action(op));
+  }
+
+  #action(op: Exclude<Op, Op.End>): Action {
+    switch (op) {
+      case Op.Send:
+        return {
+          op,
+          attempt: this.#whole(),
+          target: this.#whole(),
+          remainingMs: this.#number(),
+          rerouted: this.#flag(),
+        };
+      case Op.Abort:
+      case Op.Accept:
+        return { op, attempt: this.#whole() };
+      case Op.Wake:
+        return { op, delayMs: this.#whole() };
+      case Op.Wait:
+        return { op, untilMs: this.#number(), reason: this.#word(REASONS) };
+      case Op.Hold:
+        return { op, attempt: this.#whole(), text: this.#text(), data: this.#text() };
+      case Op.Commit: {
+        const [attempt, outcome, degraded] = [this.#whole(), this.#word(OUTCOMES), this.#flag()];
+        return { op, attempt, outcome, degraded, servedBy: this.#name() as string };
+      }
+      case Op.Deliver:
+        return { op, attempt: this.#whole(), keep: this.#whole() };
+      case Op.Reset:
+      case Op.Effect:
+      case Op.Record:
+        return { op };
+      case Op.Consent:
+        return { op, from: this.#whole(), to: this.#whole() };
+      case Op.Shrink:
+        return { op, target: this.#whole() };
+      case Op.Store:
+      case Op.Share:
+        return { op, ticket: this.#number(), operation: this.#core.take() };
+      case Op.Event:
+        return { op, event: this.#core.take() };
+      case Op.Answer:
+      case Op.Partial:
+      case Op.Unknown:
+        return { op, report: this.#report() };
+      case Op.Recorded:
+        return { op, text: this.#core.take(), report: this.#report() };
+      case Op.LastResort:
+      case Op.Failed:
+        return { op, failure: this.#failure(), report: this.#report() };
+    }
+  }
+
+  #failure(): Failure {
+    return {
+      class: this.#word(CLASSES),
+      status: this.#whole(),
+      retryAfterMs: this.#optional(),
+      blamed: this.#optional(),
+      handover: this.#word(HANDOVERS),
+      message: this.#core.take(),
+      providerError: this.#core.take(),
+    };
+  }
+
+  #report(): Report {
+    const engine = this.#number();
+    if (engine !== this.#engine) [this.#engine, this.#idPrefix] = [engine, `${engine.toString(16)}-`];
+    const report: Report = {
+      id: this.#idPrefix + this.#number(),
+      outcome: this.#word(OUTCOMES),
+      servedBy: this.#name(),
+      degraded: this.#flag(),
+      complete: this.#flag(),
+      attempts: [],
+      skipped: [],
+    };
+    for (let left = this.#whole(); left > 0; left--) report.attempts.push(this.#attempt());
+    for (let left = this.#whole(); left > 0; left--) report.skipped.push(this.#skip());
+    return report;
+  }
+
+  #attempt(): AttemptReport {
+    return {
+      number: this.#whole(),
+      target: this.#name() as string,
+      model: this.#name(),
+      class: this.#word(CLASSES),
+      status: this.#optional(),
+      waitMs: this.#number(),
+      firstTokenMs: this.#optional(),
+      durationMs: this.#number(),
+      tokens: { input: this.#optional(), output: this.#optional() },
+      maybeBilled: this.#flag(),
+      hedge: this.#flag(),
+      shrunk: this.#flag(),
+    };
+  }
+
+  #skip(): Skip {
+    return { target: this.#name() as string, reason: this.#word(REASONS) };
+  }
+
+  #number(): number {
+    return this.#numbers[this.#at++] as number;
+  }
+
+  #whole(): number {
+    return this.#number() | 0;
+  }
+
+  #flag(): boolean {
+    return this.#number() === 1;
+  }
+
+  #optional(): number | undefined {
+    const number = this.#number();
+    return number < 0 ? undefined : number;
+  }
+
+  #word<Word>(words: readonly Word[]): Word {
+    return words[this.#whole()] as Word;
+  }
+
+  #text(): string | undefined {
+    const length = this.#optional();
+    return length ? this.#core.take() : length === 0 ? '' : undefined;
+  }
+
+  #name(): string | undefined {
+    const slot = this.#number();
+    if (slot < 0) return undefined;
+    if (slot !== (slot | 0)) this.#names[slot | 0] = this.#core.take();
+    return this.#names[slot | 0];
+  }
+}

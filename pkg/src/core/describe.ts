@@ -1,0 +1,88 @@
+// Turns JavaScript values into the text that the core reads.
+
+const MAX_CAUSES = 6;
+const MAX_TEXT = 65_536;
+
+/** The fields by which a provider's reply can be told from any other value. */
+const TELLING = /* @__PURE__ */ new Set(
+  /* @__PURE__ */ (
+    'error errors type object status message code choices candidates promptFeedback stop_reason incomplete_details ' +
+    'usage usageMetadata done done_reason eval_count prompt_eval_count'
+  ).split(' '),
+);
+
+// biome-ignore lint/suspicious/noExplicitAny: anything at all can be thrown or returned
+type Anything = any;
+
+export function headerLines(headers: Anything): string {
+  let lines = '';
+  const add = (value: unknown, name: unknown): void => {
+    lines += `${name}:${value}\n`;
+  };
+  if (Array.isArray(headers)) for (const [name, value] of headers) add(value, name);
+  else if (typeof headers?.forEach === 'function') headers.forEach(add);
+  else for (const name in headers) add(headers[name], name);
+  return lines;
+}
+
+/** JSON, or nothing for a value that has none, such as one with a cycle. */
+export function tryJson(value: unknown): string | undefined {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    return undefined;
+  }
+}
+
+/** As much of a returned value as could show a failure, or nothing if it cannot be a provider's reply. */
+export function describeValue(value: Anything): string | undefined {
+  const reply = Array.isArray(value) && value.length === 1 ? value[0] : value;
+  if (!(reply?.error || reply?.errors || reply?.usage || reply?.usageMetadata || reply?.choices || reply?.candidates)) {
+    if (!(reply?.promptFeedback || reply?.stop_reason || reply?.object || reply?.done)) return undefined;
+  }
+  const outline: Record<string, unknown> = {};
+  for (const key of Object.keys(reply)) outline[key] = TELLING.has(key) ? reply[key] : 0;
+  return tryJson(outline);
+}
+
+/** An error and its causes, under the names that each runtime and SDK uses. */
+export function describeThrown(thrown: unknown): string {
+  const chain: object[] = [];
+  try {
+    for (let error: Anything = thrown; error != null && chain.length < MAX_CAUSES; ) {
+      chain.push(describeOne(error));
+      error = error.lastError ?? error.cause ?? error.errors?.[0];
+    }
+  } catch {
+    // A getter threw. What was read before it still counts.
+  }
+  return JSON.stringify(chain);
+}
+
+function describeOne(error: Anything): object {
+  const text = (value: unknown): string | undefined =>
+    typeof value === 'string' ? value.slice(0, MAX_TEXT) : undefined;
+  const number = (...values: unknown[]): unknown => values.find(Number.isFinite);
+  const headers = error.headers ?? error.responseHeaders ?? error.$response?.headers ?? error.response?.headers;
+  const envelope = error.error ?? error.response?.data;
+  return {
+    // The openai SDK's errors differ only in their class, whose name a minifier may have changed.
+    name: `${text(error.name)} ${error.constructor?.name} ${envelope && 'headers' in error ? 'APIError' : ''}`,
+    message: text(error.message ?? error),
+    code: text(error.code),
+    status: number(
+      error.status,
+      error.statusCode,
+      error.status_code,
+      error.$metadata?.httpStatusCode,
+      error.response?.status,
+    ),
+    headers: headers ? headerLines(headers) : undefined,
+    body:
+      text(error.responseBody) ??
+      text(error.body) ??
+      text(envelope instanceof Error ? undefined : tryJson(envelope ?? undefined)),
+    class: error.name === 'PolicyError' ? text(error.class) : undefined,
+    retryAfterMs: number(error.retryAfterMs),
+  };
+}

@@ -1,0 +1,82 @@
+import { joinBytes } from '../host/bytes.ts';
+import { isCredential } from '../options/targets.ts';
+
+/** The largest body that is read into memory so that it can be sent again. A Blob or FormData is not read. */
+const MAX_BUFFERED_BYTES = 64 << 20;
+/** The settings of a Request that an attempt keeps. */
+const KEPT = ['credentials', 'mode', 'cache', 'referrerPolicy', 'integrity', 'keepalive', 'redirect', 'cf'] as const;
+
+/** A request in a form that can be sent any number of times. */
+export interface Outgoing {
+  url: URL;
+  method: string;
+  headers: Headers;
+  body: BodyInit | null | undefined;
+  /** The body as the core reads it. */
+  content: string | Uint8Array | undefined;
+  /** All else that the caller passed. */
+  init: RequestInit;
+}
+
+/** Takes the arguments of `fetch`. Unless the body is a string or absent, `readBody` must follow. */
+export function readArguments(input: RequestInfo | URL, init: RequestInit = {}): Outgoing {
+  const request = typeof input === 'object' && 'url' in input ? input : undefined;
+  if (request?.bodyUsed && init.body === undefined) throw new TypeError("the Request's body has already been read");
+  const inherited: Record<string, unknown> = { signal: request?.signal };
+  for (const name of request ? KEPT : []) {
+    const value = (request as unknown as Record<string, unknown>)[name];
+    if (value && value !== 'navigate') inherited[name] = value;
+  }
+  const body = init.body ?? request?.body;
+  return {
+    url: new URL(request?.url ?? String(input), globalThis.location?.href),
+    method: init.method ?? request?.method ?? 'GET',
+    headers: new Headers(init.headers ?? request?.headers),
+    body,
+    content: typeof body === 'string' ? body : undefined,
+    init: request
+      ? { ...inherited, ...init, signal: init.signal === undefined ? request.signal : init.signal }
+      : { ...init },
+  };
+}
+
+export async function readBody(outgoing: Outgoing, signal: AbortSignal): Promise<void> {
+  const { body, headers } = outgoing;
+  if (body instanceof FormData) {
+    // Its boundary differs each time, so for a key it is told apart by its fields.
+    const fields = Array.from(body, ([name, value]) => [
+      name,
+      typeof value === 'string' ? value : [value.name, value.size],
+    ]);
+    outgoing.content = JSON.stringify(fields);
+    return;
+  }
+  if (body instanceof Blob && body.size > MAX_BUFFERED_BYTES) return;
+  const wrapped = new Response(body);
+  const type = wrapped.headers.get('content-type');
+  if (type && !headers.has('content-type')) headers.set('content-type', type);
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  const write = (chunk: Uint8Array): void => {
+    size += chunk.length;
+    if (size > MAX_BUFFERED_BYTES)
+      throw new RangeError('a request body over 64 MiB cannot be held for retries: send it as a Blob');
+    chunks.push(chunk);
+  };
+  await wrapped.body?.pipeTo(new WritableStream({ write }), { signal });
+  outgoing.body = outgoing.content = joinBytes(chunks);
+}
+
+/** The method, the URL, the user agent and the credentials, a line each. */
+export function describeRequest({ url, method, headers }: Outgoing): string {
+  let credentials = '';
+  headers.forEach((value, name) => {
+    if (isCredential(name)) credentials += `${name}:${value}\n`;
+  });
+  return `${method}\n${addressOf(url)}\n${headers.get('user-agent') ?? ''}\n${credentials}`;
+}
+
+/** Without the user and password that a URL may hold. */
+export function addressOf(url: URL): string {
+  return url.origin + url.pathname + url.search;
+}

@@ -1,0 +1,70 @@
+import type { Failure } from '../core/actions.ts';
+import type { Report } from '../generated/types.ts';
+import { fromBase64, toBase64 } from '../host/bytes.ts';
+import { headerText } from './credentials.ts';
+
+const REPORT = /* @__PURE__ */ Symbol.for('llm-breakwater.report');
+
+type Disclosure = Pick<Report, 'outcome' | 'servedBy' | 'degraded'>;
+type Head = Pick<Response, 'status' | 'statusText' | 'headers'> & { url?: string };
+
+/**
+ * The report of the call that gave this Response. It settles when the body has ended, well or not.
+ * An error of the openai or Anthropic SDK will do too, since it keeps the Response's headers.
+ */
+export function reportOf(response: { headers?: unknown }): Promise<Report> {
+  const report = (response?.headers as Record<symbol, Promise<Report>> | undefined)?.[REPORT];
+  return (
+    report ??
+    Promise.reject(new TypeError('reportOf needs the very Response that policy.fetch gave, not a clone or another'))
+  );
+}
+
+export function respond(
+  body: BodyInit | null,
+  head: Head,
+  { outcome, servedBy, degraded }: Disclosure,
+  report: Promise<Report>,
+): Response {
+  const { status, statusText, url } = head;
+  const response = new Response(status === 204 || status === 205 || status === 304 ? null : body, {
+    status,
+    statusText,
+    headers: head.headers,
+  });
+  const { headers } = response;
+  // The body has been decoded, and may end before the length that upstream gave.
+  if (headers.has('content-encoding')) headers.delete('content-length');
+  headers.delete('content-encoding');
+  if (servedBy !== undefined) headers.set('breakwater-served-by', headerText(servedBy));
+  headers.set('breakwater-outcome', outcome);
+  headers.set('breakwater-degraded', String(degraded));
+  if (outcome === 'failed' || status >= 400) headers.set('x-should-retry', 'false');
+  Object.defineProperty(headers, REPORT, { value: report });
+  if (url) Object.defineProperty(response, 'url', { value: url });
+  return response;
+}
+
+/** An error reply of our own, in a shape that the SDKs of OpenAI, Anthropic and Google can all read. */
+export function errorReply(failure: Failure, message: string): [string, Head] {
+  const headers = new Headers({ 'content-type': 'application/json' });
+  if (failure.retryAfterMs) headers.set('retry-after', String(Math.ceil(failure.retryAfterMs / 1000)));
+  const error = { type: failure.class, code: failure.class, message };
+  const body =
+    failure.providerError?.includes('"error"') && failure.class !== 'deadline'
+      ? failure.providerError
+      : JSON.stringify({ type: 'error', error });
+  return [body, { status: failure.status, statusText: '', headers }];
+}
+
+/** Of the headers only the type is stored: the rest describe one exchange, and may hold cookies. */
+export function writeReply({ status, headers }: Head, body: Uint8Array): string {
+  return JSON.stringify({ status, type: headers.get('content-type'), body: toBase64(body) });
+}
+
+export function readReply(text: string): [Uint8Array<ArrayBuffer>, Head] {
+  const { status, type, body } = JSON.parse(text);
+  if (!Number.isInteger(status) || typeof body !== 'string')
+    throw new TypeError('the stored reply has no status or body');
+  return [fromBase64(body), { status, statusText: '', headers: new Headers(type ? { 'content-type': type } : {}) }];
+}

@@ -1,0 +1,84 @@
+// Builds pkg/dist: the wasm, its glue and types, and the TypeScript hosts.
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { copyFileSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join, resolve } from 'node:path';
+import { deflateRawSync } from 'node:zlib';
+import { buildSync } from 'esbuild';
+
+const root = resolve(import.meta.dirname, '..');
+const target = resolve(root, process.env.CARGO_TARGET_DIR ?? 'target');
+const generated = join(root, 'pkg/src/generated');
+const dist = join(root, 'pkg/dist');
+
+function run(command, args, env) {
+  const PATH = join(root, 'node_modules/.bin') + delimiter + process.env.PATH;
+  execFileSync(command, args, { cwd: root, stdio: ['ignore', 2, 2], env: { ...process.env, PATH, ...env } });
+}
+
+function compileWasm() {
+  // Panic messages name source files, and must not name this machine's folders.
+  const cargoHome = process.env.CARGO_HOME ?? join(homedir(), '.cargo');
+  const flags = [`--remap-path-prefix=${cargoHome}=cargo`, `--remap-path-prefix=${root}=.`];
+  const args = ['--release', '--package', 'llm-breakwater-bindings', '--target', 'wasm32-unknown-unknown'];
+  run('cargo', ['build', '--quiet', '--locked', ...args], { CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f') });
+  return join(target, 'wasm32-unknown-unknown/release/llm_breakwater_bindings.wasm');
+}
+
+/** Optimizing takes most of a rebuild's time, so its result is kept for as long as its input is the same. */
+function optimize(wasm) {
+  const flags = ['-Oz', '--strip-debug', '--strip-producers'];
+  const digest = createHash('sha256').update(readFileSync(wasm)).update(flags.join()).digest('hex');
+  const folder = join(target, 'wasm-opt');
+  const optimized = join(folder, `${digest}.wasm`);
+  if (!existsSync(optimized)) {
+    rmSync(folder, { recursive: true, force: true });
+    mkdirSync(folder);
+    run('wasm-opt', [...flags, wasm, '-o', optimized]);
+  }
+  copyFileSync(optimized, wasm);
+}
+
+/**
+ * Base64 hides from gzip what it could compress, and makes the wasm a third larger on the wire. So it is compressed
+ * first. The inflater is bundled in, and the package has no dependency.
+ */
+function inline(bytes) {
+  const contents = `
+    import { inflateSync } from 'fflate/browser';
+    import { fromBase64 } from '../host/bytes.ts';
+    const deflated = '${deflateRawSync(bytes, { level: 9, memLevel: 7 }).toString('base64')}';
+    export const inlinedWasm = () => inflateSync(fromBase64(deflated), { out: new Uint8Array(${bytes.length}) });`;
+  const banner = { js: '/*! Holds the inflater of fflate: MIT License, Copyright (c) Arjun Barrett. */' };
+  const outfile = join(generated, 'inline.js');
+  buildSync({ stdin: { contents, resolveDir: generated }, bundle: true, minify: true, format: 'esm', banner, outfile });
+  writeFileSync(join(generated, 'inline.d.ts'), 'export function inlinedWasm(): Uint8Array<ArrayBuffer>;\n');
+}
+
+function generate() {
+  run('cargo', ['run', '--quiet', '--locked', '--package', 'xtask', '--', compileWasm(), generated]);
+  const wasm = join(generated, 'core_bg.wasm');
+  optimize(wasm);
+  inline(readFileSync(wasm));
+  writeFileSync(
+    join(generated, 'core_bg.d.wasm.ts'),
+    'declare const module: WebAssembly.Module;\nexport default module;\n',
+  );
+}
+
+/** Files are replaced in place, so that a program that is running on the last build keeps finding them. */
+function publish() {
+  const staging = join(target, 'dist');
+  rmSync(staging, { recursive: true, force: true });
+  run('tsc', ['--outDir', staging]);
+  for (const file of ['core.js', 'core.d.ts', 'core_bg.wasm', 'inline.js'])
+    copyFileSync(join(generated, file), join(staging, 'generated', file));
+  cpSync(staging, dist, { recursive: true });
+  for (const file of readdirSync(dist, { recursive: true })) {
+    if (!existsSync(join(staging, file))) rmSync(join(dist, file), { recursive: true, force: true });
+  }
+}
+
+generate();
+publish();

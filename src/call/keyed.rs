@@ -1,0 +1,250 @@
+//! The parts of a call that use the store: claiming a key, recording the answer, and finding a stale one.
+
+use super::state::{Call, Conclusion, Phase, StaleSlot};
+use crate::json::Json;
+use crate::ledger::{self, Claim, Finding, Record, Shelf, Stage};
+use crate::store::STORE_TIMEOUT;
+use crate::time::Millis;
+use crate::world::World;
+use crate::{Action, Class, Ending, Interface, Outcome, Question, Reason, Request, StoreOp, Stored};
+
+const SETTLE_RETRIES: u8 = 2;
+/// Even past the deadline, a paid answer is worth this long a wait for the store.
+const LEAST_SETTLE_TIME: Millis = 250;
+
+impl Call {
+    pub(super) fn open_ledger(&mut self, world: &World, request: &Request, body: Option<Json>) {
+        let (stale_ms, is_effect) = (self.settings().stale_ms, request.interface == Interface::Once);
+        if request.key.is_none() && stale_ms.is_none() {
+            return;
+        }
+        let (workflow, digest) = (&self.profile.0.workflow_name, request.digest(body));
+        let credential = match self.profile.0.chain.first() {
+            _ if is_effect => 0,
+            _ if request.interface == Interface::Fetch => {
+                request.credential_tag()
+                    ^ self.plan.address.own.and_then(|own| world.targets[own].credential).unwrap_or(0) << 1
+            }
+            first => first.and_then(|first| world.targets[*first].credential).unwrap_or(0),
+        };
+        // Only a model's answers are worth serving stale: not an upload's receipt, nor a job's status.
+        let is_answer = request.interface != Interface::Fetch || self.plan.address.format.is_some();
+        if stale_ms.is_some() && request.body.is_some() && is_answer && !self.plan.acts {
+            let key = Shelf::Stale.key(workflow, credential, &digest);
+            self.stale = Some(Box::new(StaleSlot { key, request: digest.clone(), looked_up: false }));
+        }
+        if let Some(key) = request.key {
+            let shelf = if is_effect { Shelf::Effect } else { Shelf::Key };
+            let mut record = self.record(world, if is_effect { String::new() } else { digest });
+            record.target = self.chain.likely_first(world).map(|target| world.targets[target].spec.name.clone());
+            self.claim = Some(Box::new(Claim::new(shelf, shelf.key(workflow, credential, key), record)));
+        }
+    }
+
+    fn record(&self, world: &World, request: String) -> Record {
+        Record::new(request, world.report_id(self.number).to_string(), world.wall())
+    }
+
+    fn ask_store(&mut self, world: &mut World, op: StoreOp) {
+        self.store_ticket += 1;
+        world.out.push(Action::Store(self.store_ticket, op));
+    }
+
+    /// The phases in which the call waits for the store or for one of the caller's hooks.
+    pub(super) fn await_host(&mut self, world: &mut World) -> Option<Millis> {
+        let (now, ends) = (world.now, self.deadline.for_attempts());
+        match self.phase {
+            Phase::Claiming { until, .. } if now < until.min(ends) => return Some(until.min(ends)),
+            Phase::Claiming { asked: true, .. }
+                if self.claim.as_ref().is_some_and(|claim| claim.held_until.is_none() || now < ends) =>
+            {
+                self.stored(world, Stored::Failed)
+            }
+            Phase::Claiming { .. } if now < ends => self.claim_key(world),
+            Phase::Claiming { .. } => match self.claim.as_ref().and_then(|claim| claim.held_until) {
+                Some(_) if self.plan.interface == Interface::Once => self.conclude_unknown(world),
+                Some(_) => self.fail(world, Class::Deadline, "another call still holds the key"),
+                None => self.fail(world, Class::Deadline, ""),
+            },
+            Phase::Effect if now < self.deadline.ends => return Some(self.deadline.ends),
+            Phase::Effect => self.conclude_unknown(world),
+            Phase::Stale { until, .. }
+            | Phase::LastResort { until, .. }
+            | Phase::Recording { until, .. }
+            | Phase::Settling { until, .. }
+                if now < until =>
+            {
+                return Some(until);
+            }
+            Phase::LastResort { .. } => self.supplied(world, false),
+            Phase::Recording { .. } => self.recorded(world, None),
+            Phase::Settling { ref mut retries, .. } => {
+                *retries = 0;
+                self.stored(world, Stored::Failed);
+            }
+            _ => self.stored(world, Stored::Failed),
+        }
+        None
+    }
+
+    fn claim_key(&mut self, world: &mut World) {
+        let until = world.clock.wall(self.deadline.ends) + Claim::margin(self.deadline.length());
+        if let Some(op) = self.claim.as_mut().map(|claim| claim.lease(world.wall(), until)) {
+            self.ask_store(world, op);
+        }
+        self.phase = Phase::Claiming { until: world.now + STORE_TIMEOUT, asked: true };
+    }
+
+    /// A stream that the default deadline spares outlives its first lease.
+    pub(super) fn renew_lease(&mut self, world: &mut World) {
+        let (wall, length) = (world.wall(), self.deadline.length());
+        if let Some(claim) = self.claim.as_mut().filter(|claim| wall > claim.record.until - Claim::margin(length)) {
+            let op = claim.lease(wall, wall + length);
+            self.ask_store(world, op);
+        }
+    }
+
+    pub(super) fn stored(&mut self, world: &mut World, stored: Stored) {
+        match (std::mem::replace(&mut self.phase, Phase::Racing), &mut self.claim) {
+            (Phase::Claiming { asked: true, .. }, Some(claim)) => {
+                let finding = claim.find(world.wall(), stored);
+                self.act_on(world, finding);
+            }
+            (Phase::Stale { failure, resume, .. }, _) => match self.fresh_enough(world, stored) {
+                Some(Record { value: Some(value), target, .. }) => {
+                    let conclusion = Conclusion::served(Ending::Recorded(value), Outcome::Stale, true);
+                    self.conclude(world, Conclusion { served_by: target.map(Into::into), ..conclusion });
+                }
+                _ => self.rescue(world, failure, Class::Unavailable, resume),
+            },
+            (Phase::Settling { until, retries, conclusion }, Some(claim)) => {
+                match claim.retry(stored).filter(|_| retries > 0) {
+                    Some(op) => {
+                        self.ask_store(world, op);
+                        self.phase = Phase::Settling { until, retries: retries - 1, conclusion };
+                    }
+                    None => self.finish(world, *conclusion),
+                }
+            }
+            (other, _) => self.phase = other,
+        }
+    }
+
+    fn act_on(&mut self, world: &mut World, finding: Finding) {
+        let is_effect = self.plan.interface == Interface::Once;
+        match finding {
+            Finding::Won if is_effect => {
+                self.phase = Phase::Effect;
+                world.out.push(Action::Ask(Question::Effect));
+            }
+            Finding::Won => (self.idle_since, self.announced) = (world.now, None),
+            Finding::Vacant => self.phase = Phase::Claiming { until: world.now, asked: false },
+            Finding::Held(nap) => {
+                self.announce_wait(world, None, Reason::Key, self.deadline.for_attempts());
+                self.phase = Phase::Claiming { until: world.now + nap, asked: false };
+            }
+            Finding::Answered(record) if record.value.is_none() && !is_effect => self.fail(
+                world,
+                Class::KeyConflict,
+                "this key was answered, but its answer was too large or not JSON, and is not stored",
+            ),
+            Finding::Answered(record) => {
+                let conclusion = Conclusion::served(
+                    Ending::Recorded(record.value.unwrap_or_default()),
+                    Outcome::Replayed,
+                    record.degraded,
+                );
+                self.conclude(world, Conclusion { served_by: record.target.map(Into::into), ..conclusion });
+            }
+            Finding::Unknown => self.conclude_unknown(world),
+            Finding::Conflict => self.fail(world, Class::KeyConflict, "this key was used with another request"),
+            Finding::Unreadable => {
+                self.fail(world, Class::Store, "the key's record is damaged, or from a later version")
+            }
+            Finding::StoreFailed => self.fail(world, Class::Store, "the store failed, or did not answer in time"),
+        }
+    }
+
+    fn conclude_unknown(&mut self, world: &mut World) {
+        self.conclude(
+            world,
+            Conclusion { class: Class::Incomplete, ..Conclusion::served(Ending::Unknown, Outcome::Failed, false) },
+        );
+    }
+
+    /// Starts the search for a stale answer, if there is one to make. Returns until when it may take.
+    pub(super) fn look_up_stale(&mut self, world: &mut World) -> Option<Millis> {
+        let slot = self.stale.as_mut().filter(|slot| !slot.looked_up)?;
+        slot.looked_up = true;
+        let op = StoreOp::Get { key: slot.key.clone() };
+        self.ask_store(world, op);
+        // Half of what is left stays for the last resort.
+        Some(world.now + ((self.deadline.ends - world.now) / 2).clamp(1, STORE_TIMEOUT))
+    }
+
+    fn fresh_enough(&self, world: &World, stored: Stored) -> Option<Record> {
+        let Stored::Found(Some(text)) = stored else { return None };
+        let (oldest, slot) = (world.wall() - Millis::from(self.settings().stale_ms?), self.stale.as_ref()?);
+        Record::read(text)
+            .filter(|record| record.stage == Stage::Done && record.at >= oldest && record.request == slot.request)
+    }
+
+    pub(super) fn supplied(&mut self, world: &mut World, supplied: bool) {
+        let conclusion = match std::mem::replace(&mut self.phase, Phase::Racing) {
+            Phase::LastResort { .. } if supplied => Conclusion::served(Ending::Answer, Outcome::LastResort, true),
+            Phase::LastResort { failure, .. } => Conclusion::failed(failure),
+            Phase::Effect if supplied => Conclusion::served(Ending::Answer, Outcome::Primary, false),
+            Phase::Effect => Conclusion::failed(self.failure(world, Class::Unknown, "the effect threw")),
+            other => return self.phase = other,
+        };
+        self.conclude(world, conclusion);
+    }
+
+    /// The call's result is known. It is over once the store has that too.
+    pub(super) fn conclude(&mut self, world: &mut World, conclusion: Conclusion) {
+        self.leave_lines(world);
+        let won = self.claim.as_ref().is_some_and(|claim| claim.won);
+        match conclusion.ending {
+            Ending::Answer if won || (self.stale.is_some() && !conclusion.degraded) => {
+                self.phase = Phase::Recording { until: world.now + STORE_TIMEOUT, conclusion: Box::new(conclusion) };
+                world.out.push(Action::Ask(Question::Record));
+            }
+            _ => {
+                let op = self.claim.as_mut().and_then(|claim| claim.release(world.wall()));
+                let awaited = won && conclusion.class != Class::Cancelled;
+                self.settle(world, op, awaited, conclusion);
+            }
+        }
+    }
+
+    pub(super) fn recorded(&mut self, world: &mut World, text: Option<&str>) {
+        let conclusion = match std::mem::replace(&mut self.phase, Phase::Racing) {
+            Phase::Recording { conclusion, .. } => *conclusion,
+            other => return self.phase = other,
+        };
+        let (target, settings) = (conclusion.served_by.as_deref().map(String::from), self.settings());
+        let (stale_life, life) = (settings.stale_ms.map(Millis::from), settings.replay_ms.into());
+        let op = self.claim.as_mut().filter(|claim| claim.won).map(|claim| {
+            (claim.record.target, claim.record.degraded) = (target.clone(), conclusion.degraded);
+            claim.settle(world.wall(), life, text)
+        });
+        let stale = self.stale.take().zip(text).filter(|_| !conclusion.degraded).map(|(slot, text)| {
+            let mut record = self.record(world, slot.request);
+            record.target = target;
+            ledger::overwrite(Shelf::Stale, slot.key, record, stale_life, text)
+        });
+        // Nobody waits for the stale copy, so its ticket is one that is never awaited.
+        world.out.extend(stale.map(|op| Action::Store(u32::MAX, op)));
+        self.settle(world, op, true, conclusion);
+    }
+
+    fn settle(&mut self, world: &mut World, op: Option<StoreOp>, awaited: bool, conclusion: Conclusion) {
+        let awaited = awaited && op.is_some();
+        op.into_iter().for_each(|op| self.ask_store(world, op));
+        if !awaited {
+            return self.finish(world, conclusion);
+        }
+        let until = world.now + (self.deadline.ends - world.now).clamp(LEAST_SETTLE_TIME, STORE_TIMEOUT);
+        self.phase = Phase::Settling { until, retries: SETTLE_RETRIES, conclusion: Box::new(conclusion) };
+    }
+}

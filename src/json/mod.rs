@@ -1,0 +1,205 @@
+//! A read-only view of JSON, for everything that the core reads.
+//!
+//! A stream's every event is parsed, and nearly all of it is then ignored. Deserializing costs more for one event
+//! than a chunk may cost in all, and its float and error-message code would be a fifth of the wasm. So this view
+//! indexes the text and converts only what is asked for.
+
+mod parse;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use parse::Node;
+pub(crate) use parse::Tape;
+
+/// A value in a parsed text, or the absence of one, so that look-ups can be chained.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Json<'a> {
+    nodes: &'a [Node],
+    text: &'a [u8],
+}
+
+impl<'a> Json<'a> {
+    /// Where the value stands in the text.
+    #[inline(always)]
+    pub fn span(self) -> Range<usize> {
+        self.nodes.first().map_or(0..0, |node| node.start as usize..node.end as usize)
+    }
+
+    /// The value as it was written.
+    #[inline(always)]
+    pub fn source(self) -> &'a [u8] {
+        self.text.get(self.span()).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn lead(self) -> u8 {
+        self.nodes.first().and_then(|node| self.text.get(node.start as usize)).copied().unwrap_or(0)
+    }
+
+    pub fn exists(self) -> bool {
+        !self.nodes.is_empty()
+    }
+
+    /// Present, and not `null`.
+    pub fn is_set(self) -> bool {
+        !matches!(self.lead(), 0 | b'n')
+    }
+
+    /// Set, and neither `false`, zero nor empty.
+    pub fn is_filled(self) -> bool {
+        match self.lead() {
+            b'{' | b'[' => self.nodes.len() > 1,
+            _ => !matches!(self.source(), b"" | b"null" | b"false" | b"0" | b"\"\""),
+        }
+    }
+
+    pub fn is_object(self) -> bool {
+        self.lead() == b'{'
+    }
+
+    pub fn is_array(self) -> bool {
+        self.lead() == b'['
+    }
+
+    pub fn is_string(self) -> bool {
+        self.lead() == b'"'
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        if self.is_set() { self } else { other }
+    }
+
+    #[inline(always)]
+    fn children(self, wanted: bool) -> impl Iterator<Item = Json<'a>> {
+        let mut rest = if wanted { self.nodes.get(1..).unwrap_or_default() } else { &[] };
+        std::iter::from_fn(move || {
+            let (nodes, after) = rest.split_at_checked(rest.first()?.size as usize)?;
+            rest = after;
+            Some(Json { nodes, text: self.text })
+        })
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Json<'a>> {
+        self.children(self.is_array())
+    }
+
+    /// An object's members, with their keys as written.
+    pub fn entries(self) -> impl Iterator<Item = (&'a [u8], Json<'a>)> {
+        let mut children = self.children(self.is_object());
+        std::iter::from_fn(move || Some((children.next()?.escaped(), children.next()?)))
+    }
+
+    pub fn get(self, key: &str) -> Json<'a> {
+        let mut at = if self.is_object() { 1 } else { self.nodes.len() };
+        while let (Some(name), Some(value)) = (self.nodes.get(at), self.nodes.get(at + 1)) {
+            let (start, next) = (name.start as usize + 1, at + 1 + value.size as usize);
+            if name.end as usize - 1 - start == key.len() && self.text[start..].starts_with(key.as_bytes()) {
+                return Json { nodes: &self.nodes[at + 1..next], text: self.text };
+            }
+            at = next;
+        }
+        Json::default()
+    }
+
+    /// The first of several spellings that is set.
+    pub fn any(self, keys: &[&str]) -> Json<'a> {
+        keys.iter().map(|key| self.get(key)).find(|value| value.is_set()).unwrap_or_default()
+    }
+
+    pub fn first(self) -> Json<'a> {
+        self.items().next().unwrap_or_default()
+    }
+
+    /// A string's contents with their escapes left in; empty for any other value.
+    #[inline(always)]
+    pub fn escaped(self) -> &'a [u8] {
+        match self.source() {
+            [b'"', contents @ .., _] => contents,
+            _ => &[],
+        }
+    }
+
+    pub fn is(self, word: &str) -> bool {
+        self.escaped() == word.as_bytes()
+    }
+
+    pub fn string(self) -> Option<Cow<'a, str>> {
+        let escaped = String::from_utf8_lossy(self.escaped());
+        self.is_string().then(|| if escaped.contains('\\') { unescape(&escaped).into() } else { escaped })
+    }
+
+    pub fn boolean(self) -> Option<bool> {
+        matches!(self.lead(), b't' | b'f').then(|| self.lead() == b't')
+    }
+
+    pub fn number(self) -> Option<f64> {
+        let source = self.source();
+        let (sign, digits) = source.strip_prefix(b"-").map_or((1.0, source), |digits| (-1.0, digits));
+        let (value, rest) = leading_decimal(digits)?;
+        let exponent = match rest {
+            [] => 0.0,
+            [b'e' | b'E', b'-', digits @ ..] => -leading_decimal(digits)?.0,
+            [b'e' | b'E', b'+', digits @ ..] | [b'e' | b'E', digits @ ..] => leading_decimal(digits)?.0,
+            _ => return None,
+        };
+        Some(sign * value * 10f64.powi(exponent as i32)).filter(|number| number.is_finite())
+    }
+
+    /// A count. Fractions are cut off, and what is out of range saturates.
+    pub fn count(self) -> Option<u32> {
+        self.number().map(|number| number as u32)
+    }
+}
+
+/// Splits `12.5s` into 12.5 and `s`. (`str::parse::<f64>` is exact to the last bit, at 14 kB of gzipped wasm.)
+pub(crate) fn leading_decimal(text: &[u8]) -> Option<(f64, &[u8])> {
+    let digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let sum = |digits: &[u8]| digits.iter().fold(0.0, |sum, digit| sum * 10.0 + f64::from(digit - b'0'));
+    let (whole, rest) = text.split_at(digits(text));
+    let (fraction, rest) = match rest {
+        [b'.', after @ ..] if digits(after) > 0 => after.split_at(digits(after)),
+        _ => (&[][..], rest),
+    };
+    let fraction = &fraction[..fraction.len().min(15)];
+    let scale = fraction.iter().fold(1.0, |scale, _| scale * 10.0);
+    (!whole.is_empty()).then(|| (sum(whole) + sum(fraction) / scale, rest))
+}
+
+/// The parser has checked every escape.
+fn unescape(mut escaped: &str) -> String {
+    let mut text = String::with_capacity(escaped.len());
+    while let Some((plain, mut rest)) = escaped.split_once('\\') {
+        text.push_str(plain);
+        let mut letters = rest.chars();
+        match letters.next() {
+            Some('u') => {
+                let mut prefix = "u";
+                let units = std::iter::from_fn(|| {
+                    let (hex, after) = rest.strip_prefix(prefix)?.split_at_checked(4)?;
+                    (rest, prefix) = (after, "\\u");
+                    u16::from_str_radix(hex, 16).ok()
+                });
+                text.extend(char::decode_utf16(units).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)));
+            }
+            letter => {
+                rest = letters.as_str();
+                text.extend(letter.map(|letter| match letter {
+                    'n' => '\n',
+                    'r' => '\r',
+                    't' => '\t',
+                    'b' => '\u{8}',
+                    'f' => '\u{c}',
+                    itself => itself,
+                }));
+            }
+        }
+        escaped = rest;
+    }
+    text + escaped
+}
+
+/// Writes a record. None of ours can fail to serialize.
+pub(crate) fn to_text(value: &(impl serde::Serialize + ?Sized)) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}

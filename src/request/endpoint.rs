@@ -1,0 +1,74 @@
+//! What an HTTP request is for, and so what may be done with it.
+
+use super::url::Url;
+use crate::Format;
+use crate::json::Json;
+use crate::words::{listed, mentions};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Endpoint {
+    /// It may move down the chain.
+    Generation(Format),
+    /// It looks like generation in a format that we cannot read. It may be repeated.
+    OtherGeneration,
+    /// Embeddings, token counts and the like: JSON for JSON, with no effect.
+    Computation,
+    /// It changes nothing.
+    Read,
+    /// Uploads, batches, jobs and all that we do not recognize.
+    Action,
+}
+
+const COMPUTATIONS: &str = "embeddings embed embedContent batchEmbedContents count_tokens countTokens input_tokens \
+    moderations rerank tokenize";
+const STATEFUL_PATHS: &str = "thread|batch|video|job|assistant|conversation|file|upload|/runs|session|prediction|\
+    interaction|agent|tuning|cachedContents|LongRunning|async";
+
+pub(super) fn identify(method: &str, url: Url, body: Json) -> Endpoint {
+    if ["GET", "HEAD", "OPTIONS"].iter().any(|safe| method.eq_ignore_ascii_case(safe)) {
+        return Endpoint::Read;
+    }
+    if !method.eq_ignore_ascii_case("POST") || !body.is_object() {
+        return Endpoint::Action;
+    }
+    let has = |field| body.get(field).exists();
+    match operation(url) {
+        "completions" => Endpoint::Generation(Format::OpenaiChat),
+        "responses" => Endpoint::Generation(Format::OpenaiResponses),
+        "messages" | "rawPredict" | "streamRawPredict" if has("messages") => Endpoint::Generation(Format::Anthropic),
+        "generateContent" | "streamGenerateContent" => Endpoint::Generation(Format::Gemini),
+        _ if has("model") && (url.path.ends_with("/api/chat") || url.path.ends_with("/api/generate")) => {
+            Endpoint::Generation(Format::Ollama)
+        }
+        operation if listed(COMPUTATIONS, operation.as_bytes()) => Endpoint::Computation,
+        "interactions" if has("model") => Endpoint::OtherGeneration,
+        _ if mentions(url.path.as_bytes(), STATEFUL_PATHS) => Endpoint::Action,
+        // An application's own chat route also takes `messages`, but names no model, and may act on them.
+        _ if (has("messages") || has("prompt"))
+            && (has("model") || mentions(url.path.as_bytes(), "/model/|/ai/run/")) =>
+        {
+            Endpoint::OtherGeneration
+        }
+        _ => Endpoint::Action,
+    }
+}
+
+/// The last word of the path: `completions`, or the `generateContent` of `models/m:generateContent`.
+pub(super) fn operation<'a>(url: Url<'a>) -> &'a str {
+    url.path.rsplit(['/', ':']).next().unwrap_or_default()
+}
+
+/// Splits a path such as `/v1beta/models/gemini:generateContent` around the model's name.
+pub(super) fn model_in_path(path: &str) -> Option<(&str, &str, &str)> {
+    let (colon, slash) = (path.rfind(':')?, path.rfind('/')? + 1);
+    Some((&path[..slash], path.get(slash..colon)?, &path[colon..])).filter(|(before, ..)| before.ends_with("models/"))
+}
+
+/// Gemini's SDK takes `models/gemini-pro` and `gemini-pro` alike.
+pub(crate) fn bare_model(model: &str) -> &str {
+    model.strip_prefix("models/").unwrap_or(model)
+}
+
+pub(super) fn is_streamed(format: Format, url: Url, body: Json) -> bool {
+    operation(url).starts_with("stream") || body.get("stream").boolean().unwrap_or(format == Format::Ollama)
+}
