@@ -2,11 +2,11 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { copyFileSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
-import { deflateRawSync } from 'node:zlib';
+import { deflateAsync } from '@gfx/zopfli';
 import { buildSync } from 'esbuild';
 
+const WASM = 'wasm32-unknown-unknown';
 const root = resolve(import.meta.dirname, '..');
 const target = resolve(root, process.env.CARGO_TARGET_DIR ?? 'target');
 const generated = join(root, 'pkg/src/generated');
@@ -18,12 +18,23 @@ function run(command, args, env) {
 }
 
 function compileWasm() {
-  // Panic messages name source files, and must not name this machine's folders.
-  const cargoHome = process.env.CARGO_HOME ?? join(homedir(), '.cargo');
-  const flags = [`--remap-path-prefix=${cargoHome}=cargo`, `--remap-path-prefix=${root}=.`];
-  const args = ['--release', '--package', 'llm-breakwater-bindings', '--target', 'wasm32-unknown-unknown'];
+  // Panic locations name source files, and must not name this machine's folders.
+  const { packages } = JSON.parse(
+    execFileSync('cargo', ['metadata', '--locked', '--format-version=1', `--filter-platform=${WASM}`], {
+      cwd: root,
+      maxBuffer: 1 << 26,
+    }),
+  );
+  const folders = new Set(
+    packages.filter(({ source }) => source).map(({ manifest_path }) => resolve(manifest_path, '../..')),
+  );
+  const flags = [
+    ...[root, ...folders].map((folder) => `--remap-path-prefix=${folder}=`),
+    '--cfg=sha2_backend_soft="compact"',
+  ];
+  const args = ['--release', '--package=llm-breakwater-bindings', '--features=standalone', `--target=${WASM}`];
   run('cargo', ['build', '--quiet', '--locked', ...args], { CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f') });
-  return join(target, 'wasm32-unknown-unknown/release/llm_breakwater_bindings.wasm');
+  return join(target, WASM, 'release/llm_breakwater_bindings.wasm');
 }
 
 /** Optimizing takes most of a rebuild's time, so its result is kept for as long as its input is the same. */
@@ -44,11 +55,12 @@ function optimize(wasm) {
  * Base64 hides from gzip what it could compress, and makes the wasm a third larger on the wire. So it is compressed
  * first. The inflater is bundled in, and the package has no dependency.
  */
-function inline(bytes) {
+async function inline(bytes) {
+  const deflated = Buffer.from(await deflateAsync(bytes, { numiterations: 5 }));
   const contents = `
     import { inflateSync } from 'fflate/browser';
     import { fromBase64 } from '../host/bytes.ts';
-    const deflated = '${deflateRawSync(bytes, { level: 9, memLevel: 7 }).toString('base64')}';
+    const deflated = '${deflated.toString('base64')}';
     export const inlinedWasm = () => inflateSync(fromBase64(deflated), { out: new Uint8Array(${bytes.length}) });`;
   const banner = { js: '/*! Holds the inflater of fflate: MIT License, Copyright (c) Arjun Barrett. */' };
   const outfile = join(generated, 'inline.js');
@@ -56,11 +68,11 @@ function inline(bytes) {
   writeFileSync(join(generated, 'inline.d.ts'), 'export function inlinedWasm(): Uint8Array<ArrayBuffer>;\n');
 }
 
-function generate() {
+async function generate() {
   run('cargo', ['run', '--quiet', '--locked', '--package', 'xtask', '--', compileWasm(), generated]);
   const wasm = join(generated, 'core_bg.wasm');
   optimize(wasm);
-  inline(readFileSync(wasm));
+  await inline(readFileSync(wasm));
   writeFileSync(
     join(generated, 'core_bg.d.wasm.ts'),
     'declare const module: WebAssembly.Module;\nexport default module;\n',
@@ -80,5 +92,5 @@ function publish() {
   }
 }
 
-generate();
+await generate();
 publish();

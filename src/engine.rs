@@ -1,6 +1,6 @@
 //! The engine: the health of all targets, and every live call.
 
-use std::vec::Drain;
+use alloc::vec::Drain;
 
 use fastrand::Rng;
 use slotmap::{SlotMap, new_key_type};
@@ -8,6 +8,7 @@ use slotmap::{SlotMap, new_key_type};
 use crate::call::Call;
 use crate::health::Target;
 use crate::ledger::{self, Record, Shelf};
+use crate::prelude::*;
 use crate::time::{Millis, SECOND};
 use crate::world::{Audience, MAX_TARGETS, World};
 use crate::{

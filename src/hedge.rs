@@ -1,6 +1,7 @@
 //! Hedging: when a late attempt is overtaken by a new one. It is never killed, since it may only be long.
 
 use crate::latency::Lateness;
+use crate::prelude::*;
 use crate::time::{Millis, SECOND};
 
 /// The most attempts of one call that run at once.

@@ -1,5 +1,6 @@
 //! The one door: what a host tells the core, and what the core tells the host to do.
 
+use crate::prelude::*;
 use crate::time::Millis;
 use crate::{Event, Failure, Headers, Name, Outcome, Part, Piece, Reason, Report, Request, StoreOp, Stored, Tokens};
 

@@ -41,8 +41,12 @@
 //! # Ok::<(), OptionError>(())
 //! ```
 
+// Without `std` the wasm can leave out all that formats a panic. The type generator needs it.
+#![cfg_attr(not(feature = "typescript"), no_std)]
 #![forbid(unsafe_code)]
 #![deny(missing_docs)]
+
+extern crate alloc;
 
 mod breaker;
 mod budget;
@@ -62,6 +66,7 @@ mod latency;
 mod ledger;
 mod options;
 mod pacing;
+mod prelude;
 mod profile;
 mod report;
 mod request;

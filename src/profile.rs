@@ -1,7 +1,8 @@
 //! Settings that have been checked against an engine's targets.
 
-use std::rc::Rc;
+use alloc::rc::Rc;
 
+use crate::prelude::*;
 use crate::world::{World, workflow_index};
 use crate::{Format, Name, OptionError, Settings};
 

@@ -1,11 +1,12 @@
 //! What a call tells its caller about itself.
 
-use std::fmt;
-use std::rc::Rc;
+use alloc::rc::Rc;
+use core::fmt;
 
 use serde::{Serialize, Serializer};
 
 use crate::Class;
+use crate::prelude::*;
 use crate::time::Millis;
 use crate::words::words;
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::prelude::*;
 use crate::time::{Millis, SECOND};
 use crate::words::words;
 

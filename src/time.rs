@@ -45,5 +45,5 @@ pub(crate) fn earliest(one: Option<Millis>, other: Option<Millis>) -> Option<Mil
 /// Rounds a fractional duration up, into the range that the core works in.
 pub(crate) fn ceil_ms(ms: f64) -> Millis {
     // Without the allowance, 18.642 * 1000 would round up to 18643.
-    ((ms - 1e-6).ceil() as Millis).clamp(0, LONGEST)
+    (libm::ceil(ms - 1e-6) as Millis).clamp(0, LONGEST)
 }

@@ -22,7 +22,7 @@ macro_rules! words {
             }
 
             /// The value that `word` names.
-            pub fn from_word(word: &[u8]) -> Option<Self> {
+            pub fn from_word(word: &str) -> Option<Self> {
                 $crate::words::position(Self::WORDS, word).map(|index| Self::ALL[index])
             }
         }
@@ -36,13 +36,13 @@ macro_rules! words {
 }
 pub(crate) use words;
 
-pub(crate) fn position(words: &[&str], word: &[u8]) -> Option<usize> {
-    words.iter().position(|known| known.as_bytes() == word)
+pub(crate) fn position(words: &[&str], word: &str) -> Option<usize> {
+    words.iter().position(|known| *known == word)
 }
 
 /// Whether `word` is in a list that is separated by spaces. One string is far less wasm than a slice of them.
-pub(crate) fn listed(list: &str, word: &[u8]) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|known| known == word)
+pub(crate) fn listed(list: &str, word: &str) -> bool {
+    list.as_bytes().split(|&byte| byte == b' ').any(|known| known == word.as_bytes())
 }
 
 /// Where `part` first stands in `text`.

@@ -5,6 +5,7 @@ use fastrand::Rng;
 use crate::budget::HedgeBudget;
 use crate::health::Target;
 use crate::json::Tape;
+use crate::prelude::*;
 use crate::scope::Scopes;
 use crate::stats::{Alerts, Raised, Tally};
 use crate::time::{Millis, SteadyClock};
@@ -139,7 +140,7 @@ impl World {
         if self.audience.sharing {
             target.gossip(now, self.instance);
         }
-        if std::mem::replace(&mut target.announced, target.breaker.generation) != target.breaker.generation {
+        if core::mem::replace(&mut target.announced, target.breaker.generation) != target.breaker.generation {
             let (state, reason) = (target.breaker.state(), target.breaker.cause.unwrap_or(Cause::Reset));
             let until_ms = target.breaker.open_until().map(|until| wall + until - now);
             if reason != Cause::Shared {

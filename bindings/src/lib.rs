@@ -3,12 +3,22 @@
 //! Bulk input is written to the inbox, and a method is told its `length`, which is negative for none. Each step
 //! returns the address of its actions.
 
+#![cfg_attr(feature = "standalone", no_std)]
+
+extern crate alloc;
+
 mod outbox;
+#[cfg(feature = "standalone")]
+mod standalone;
 mod values;
+
+use alloc::string::String;
+use alloc::vec;
+use alloc::vec::Vec;
 
 use llm_breakwater::*;
 pub use outbox::Op;
-use outbox::{Outbox, text_to_js, to_js};
+use outbox::{Outbox, to_json};
 pub use values::Hook;
 use values::{handle, hooks, key, optional_key, stored, type_error};
 use wasm_bindgen::prelude::*;
@@ -228,7 +238,7 @@ impl Core {
     pub fn route(&mut self, call: f64, target: usize, url: &str, length: f64) -> i32 {
         let route = self.engine.route(key(call), target, url, bytes(&self.inbox, length).unwrap_or_default());
         let Route { url, body, format } = route.unwrap_or(Route { url: String::new(), body: None, format: None });
-        self.outbox.values.extend([url.into(), body.map_or(JsValue::UNDEFINED, |body| text_to_js(&body))]);
+        self.outbox.values.extend([url.into(), body.into()]);
         format.map_or(-1, |format| format as i32)
     }
 
@@ -250,25 +260,25 @@ impl Core {
         self.engine.close_scope(key(scope));
     }
 
-    pub fn settlement(&self, now: f64, profile: usize, name: &str, value: &str) -> JsValue {
-        to_js(&self.engine.settlement(now as Millis, &self.profiles[profile], name, value))
+    pub fn settlement(&self, now: f64, profile: usize, name: &str, value: &str) -> String {
+        to_json(&self.engine.settlement(now as Millis, &self.profiles[profile], name, value))
     }
 
     pub fn ready_in(&mut self, now: f64, profile: usize) -> f64 {
         self.engine.ready_in(now as Millis, &self.profiles[profile]) as f64
     }
 
-    pub fn stats(&mut self, now: f64) -> JsValue {
-        to_js(&self.engine.stats(now as Millis))
+    pub fn stats(&mut self, now: f64) -> String {
+        to_json(&self.engine.stats(now as Millis))
     }
 }
 
 #[wasm_bindgen]
-pub fn classify_reply(status: u16, headers: &str, body: &[u8], now: f64) -> JsValue {
-    to_js(&classify(status, Headers(headers), body, now as Millis))
+pub fn classify_reply(status: u16, headers: &str, body: &[u8], now: f64) -> String {
+    to_json(&classify(status, Headers(headers), body, now as Millis))
 }
 
 #[wasm_bindgen]
-pub fn classify_error(chain: &str, now: f64) -> JsValue {
-    to_js(&classify_thrown(chain, now as Millis))
+pub fn classify_error(chain: &str, now: f64) -> String {
+    to_json(&classify_thrown(chain, now as Millis))
 }

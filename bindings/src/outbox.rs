@@ -4,7 +4,9 @@
 //! JavaScript values, in the same order. A report is built from numbers too, since serializing one would cost a
 //! successful call more than all else together.
 
-use std::collections::VecDeque;
+use alloc::collections::VecDeque;
+use alloc::string::String;
+use alloc::vec::Vec;
 
 use llm_breakwater::{Action, AttemptReport, Ending, Failure, Name, Question, Report};
 use serde::Serialize;
@@ -51,12 +53,8 @@ pub struct Outbox {
     names: Vec<Name>,
 }
 
-pub fn to_js(value: &impl Serialize) -> JsValue {
-    serde_wasm_bindgen::to_value(value).unwrap_or_default()
-}
-
-pub fn text_to_js(bytes: &[u8]) -> JsValue {
-    JsValue::from_str(&String::from_utf8_lossy(bytes))
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
 }
 
 impl Outbox {
@@ -90,7 +88,7 @@ impl Outbox {
                 self.put(Op::Hold, &[attempt.into()]);
                 for text in [Some(piece.text).filter(|text| !text.is_empty()), piece.data] {
                     self.numbers.push(text.as_ref().map_or(NONE, |text| text.len() as f64));
-                    self.values.extend(text.filter(|text| !text.is_empty()).map(|text| text_to_js(&text)));
+                    self.values.extend(text.filter(|text| !text.is_empty()).map(JsValue::from));
                 }
             }
             Action::Commit { attempt, served_by, outcome, degraded } => {
@@ -100,9 +98,9 @@ impl Outbox {
             Action::Deliver { attempt, keep } => self.put(Op::Deliver, &[attempt.into(), keep as f64]),
             Action::Reset => self.put(Op::Reset, &[]),
             Action::Ask(question) => self.question(question),
-            Action::Store(ticket, op) => self.put_with(Op::Store, &[ticket.into()], to_js(&op)),
-            Action::Share(ticket, op) => self.put_with(Op::Share, &[ticket.into()], to_js(&op)),
-            Action::Event(event) => self.put_with(Op::Event, &[], to_js(&event)),
+            Action::Store(ticket, op) => self.put_with(Op::Store, &[ticket.into()], to_json(&op).into()),
+            Action::Share(ticket, op) => self.put_with(Op::Share, &[ticket.into()], to_json(&op).into()),
+            Action::Event(event) => self.put_with(Op::Event, &[], to_json(&event).into()),
             Action::Done(ending, report) => {
                 match ending {
                     Ending::Answer => self.put(Op::Answer, &[]),

@@ -1,5 +1,7 @@
 //! Turns the numbers that JavaScript passes into the core's types.
 
+use alloc::string::String;
+
 use llm_breakwater::{Hooks, OptionError, Stored};
 use slotmap::{Key, KeyData};
 use wasm_bindgen::prelude::*;

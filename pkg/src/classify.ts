@@ -18,9 +18,9 @@ function isReply(value: unknown): value is Reply {
 }
 
 export function classifyLoaded(subject: unknown): Verdict {
-  if (!isReply(subject)) return classify_error(describeThrown(subject), Date.now());
+  if (!isReply(subject)) return JSON.parse(classify_error(describeThrown(subject), Date.now()));
   const { status, headers, body, now = Date.now() } = subject;
   if (typeof (body ?? '') !== 'string')
     throw new TypeError('classify needs the body as text: pass `await response.text()`');
-  return classify_reply(status, headerLines(headers), new TextEncoder().encode(body ?? ''), now);
+  return JSON.parse(classify_reply(status, headerLines(headers), new TextEncoder().encode(body ?? ''), now));
 }

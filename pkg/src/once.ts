@@ -1,4 +1,5 @@
 import type { Done } from './core/actions.ts';
+import { fromCore } from './core/json.ts';
 import { Op } from './generated/core.js';
 import { INTERFACES } from './generated/types.ts';
 import { operate } from './host/background.ts';
@@ -74,5 +75,8 @@ export function once<Value>(
 export async function settle(context: Context, key: string, value: unknown): Promise<void> {
   requireStore(context, key);
   const { engine, clock } = context.runtime;
-  await operate(context, engine.core.settlement(clock.now(), engine.idOf(context.profile), key, writeValue(value)));
+  await operate(
+    context,
+    fromCore(engine.core.settlement(clock.now(), engine.idOf(context.profile), key, writeValue(value))),
+  );
 }

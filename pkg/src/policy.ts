@@ -1,3 +1,4 @@
+import { fromCore } from './core/json.ts';
 import { fetchFor, type PolicyFetch } from './fetch/index.ts';
 import type { Core } from './generated/core.js';
 import type { ScopeLimits } from './generated/types.ts';
@@ -101,7 +102,7 @@ export class Policy {
 
   stats(): Stats {
     const { engine, clock } = this.#context.runtime;
-    return toStats(engine.core.stats(clock.now()));
+    return toStats(fromCore(engine.core.stats(clock.now())));
   }
 
   #operate(name: string, open: boolean): void {

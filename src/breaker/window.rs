@@ -1,6 +1,6 @@
 //! A closed breaker's memory of recent outcomes, and the rules that open it.
 
-use std::collections::VecDeque;
+use alloc::collections::VecDeque;
 
 use super::Cause;
 use crate::BreakerRules;

@@ -3,6 +3,7 @@
 use super::reply::Shape;
 use super::state::{Address, Call, Phase, Plan};
 use crate::json::Json;
+use crate::prelude::*;
 use crate::request::{Endpoint, Http, Needs};
 use crate::selector::{Chain, Wanted, own_target};
 use crate::world::World;
@@ -18,7 +19,7 @@ impl Call {
         if request.hooks.shared_store {
             world.shared_rules = self.settings().breaker;
         }
-        let mut tape = std::mem::take(&mut world.tape);
+        let mut tape = core::mem::take(&mut world.tape);
         let body = request.body.and_then(|body| tape.parse(body));
         let needs = self.plan_for(world, request, body.unwrap_or_default());
         self.open_ledger(world, request, body);
@@ -93,8 +94,8 @@ impl Call {
         let format = format.or(own.and_then(|(place, _)| world.targets[chain[place]].spec.format));
         self.plan.shape = match format {
             Some(format) if http.is_streamed(format) => {
-                let bare =
-                    format == Format::Ollama || (format == Format::Gemini && !http.url.query.contains("alt=sse"));
+                let bare = format == Format::Ollama
+                    || (format == Format::Gemini && !http.url.parameters().any(|(_, pair)| pair == "alt=sse"));
                 Shape::Stream { sse_only: !bare }
             }
             Some(_) => Shape::Whole,

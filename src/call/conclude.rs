@@ -1,6 +1,7 @@
 //! The end of a call, which comes exactly once.
 
 use super::state::{Call, Conclusion, Phase};
+use crate::prelude::*;
 use crate::world::{Audience, World};
 use crate::{Action, AttemptReport, Class, Detail, Ending, Failure, Outcome, Report, Skip};
 
@@ -75,7 +76,7 @@ impl Call {
             attempts,
             duration_ms,
         });
-        let (attempts, skipped) = (std::mem::take(&mut self.attempts), std::mem::take(&mut self.chain.skipped));
+        let (attempts, skipped) = (core::mem::take(&mut self.attempts), core::mem::take(&mut self.chain.skipped));
         let report = self.report(world, &conclusion, attempts, skipped);
         world.out.push(Action::Done(conclusion.ending, report));
     }

@@ -4,6 +4,7 @@ use super::reply::Reply;
 use super::state::{Call, Flight};
 use crate::hedge::{Judgement, MAX_LIVE, Waiting};
 use crate::latency::Measure;
+use crate::prelude::*;
 use crate::request::Needs;
 use crate::scope::{Estimate, Room};
 use crate::selector::Choice;

@@ -1,8 +1,9 @@
 //! A call that has no answer: what it says, and what it serves instead.
 
-use std::fmt::Write;
+use core::fmt::Write;
 
 use super::state::{Call, Conclusion, Phase};
+use crate::prelude::*;
 use crate::time::{Millis, SECOND};
 use crate::world::World;
 use crate::{Action, AfterOutput, Alert, Class, Ending, Failure, Handover, Outcome, Question, Reason};
@@ -131,7 +132,7 @@ impl Call {
                 let _ = write!(
                     message,
                     "{}{} {}",
-                    std::mem::replace(&mut separator, ", "),
+                    core::mem::replace(&mut separator, ", "),
                     attempt.target,
                     attempt.class.word()
                 );
@@ -145,7 +146,7 @@ impl Call {
             let _ = write!(
                 message,
                 "{}{} skipped ({})",
-                std::mem::replace(&mut separator, ", "),
+                core::mem::replace(&mut separator, ", "),
                 skip.target,
                 skip.reason.word()
             );

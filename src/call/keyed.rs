@@ -3,6 +3,7 @@
 use super::state::{Call, Conclusion, Phase, StaleSlot};
 use crate::json::Json;
 use crate::ledger::{self, Claim, Finding, Record, Shelf, Stage};
+use crate::prelude::*;
 use crate::store::STORE_TIMEOUT;
 use crate::time::Millis;
 use crate::world::World;
@@ -105,7 +106,7 @@ impl Call {
     }
 
     pub(super) fn stored(&mut self, world: &mut World, stored: Stored) {
-        match (std::mem::replace(&mut self.phase, Phase::Racing), &mut self.claim) {
+        match (core::mem::replace(&mut self.phase, Phase::Racing), &mut self.claim) {
             (Phase::Claiming { asked: true, .. }, Some(claim)) => {
                 let finding = claim.find(world.wall(), stored);
                 self.act_on(world, finding);
@@ -190,7 +191,7 @@ impl Call {
     }
 
     pub(super) fn supplied(&mut self, world: &mut World, supplied: bool) {
-        let conclusion = match std::mem::replace(&mut self.phase, Phase::Racing) {
+        let conclusion = match core::mem::replace(&mut self.phase, Phase::Racing) {
             Phase::LastResort { .. } if supplied => Conclusion::served(Ending::Answer, Outcome::LastResort, true),
             Phase::LastResort { failure, .. } => Conclusion::failed(failure),
             Phase::Effect if supplied => Conclusion::served(Ending::Answer, Outcome::Primary, false),
@@ -218,7 +219,7 @@ impl Call {
     }
 
     pub(super) fn recorded(&mut self, world: &mut World, text: Option<&str>) {
-        let conclusion = match std::mem::replace(&mut self.phase, Phase::Racing) {
+        let conclusion = match core::mem::replace(&mut self.phase, Phase::Racing) {
             Phase::Recording { conclusion, .. } => *conclusion,
             other => return self.phase = other,
         };

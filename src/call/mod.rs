@@ -106,7 +106,7 @@ impl Call {
             return;
         }
         self.live.iter().for_each(|flight| world.targets[flight.target].breaker.release_probe(flight.sortie.id));
-        if !std::mem::replace(&mut self.missing, true) {
+        if !core::mem::replace(&mut self.missing, true) {
             return;
         }
         self.leave_lines(world);

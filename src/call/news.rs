@@ -4,6 +4,7 @@ use super::landing::Manner;
 use super::reply::{Reply, Shape};
 use super::state::{Call, Phase};
 use crate::classifier::{classify_thrown, rate_limits};
+use crate::prelude::*;
 use crate::wire::{Context, End};
 use crate::words::mentions;
 use crate::world::World;
@@ -46,7 +47,7 @@ impl Call {
         if flight.reply.is_settled() {
             flight.settled_at.get_or_insert(now);
         }
-        if flight.reply.content() > std::mem::replace(&mut flight.content_seen, flight.reply.content()) {
+        if flight.reply.content() > core::mem::replace(&mut flight.content_seen, flight.reply.content()) {
             flight.progressed_at = now;
             if !was_streaming {
                 self.win(world, index);
@@ -167,7 +168,7 @@ impl Call {
             flight.reply.delivered(keep);
         }
         let (attempt, candidate) = (flight.number, flight.candidate);
-        if !std::mem::replace(&mut self.shown, true) {
+        if !core::mem::replace(&mut self.shown, true) {
             let (outcome, degraded) = self.outcome_of(attempt, candidate);
             let served_by = self.attempts[attempt as usize - 1].target.clone();
             world.out.push(Action::Commit { attempt, served_by, outcome, degraded });

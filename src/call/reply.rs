@@ -1,6 +1,7 @@
 //! One attempt's reply as it arrives, read as its request leads us to expect.
 
 use crate::classifier::classify_error;
+use crate::prelude::*;
 use crate::time::Millis;
 use crate::wire::{Context, End, Origin, Progress, StreamReader, read_whole};
 use crate::{Class, Headers, Part, Tokens};
@@ -166,8 +167,13 @@ impl Reply {
         let end = match &mut self.body {
             Body::Buffered(_) if is_error => self.so_far(context.wall),
             Body::Buffered(body) => {
-                let read =
-                    read_whole(&std::mem::take(body), Headers::default(), Origin::Provider, context.tape, context.wall);
+                let read = read_whole(
+                    &core::mem::take(body),
+                    Headers::default(),
+                    Origin::Provider,
+                    context.tape,
+                    context.wall,
+                );
                 read.map(|(end, tokens)| {
                     self.tokens = tokens;
                     end

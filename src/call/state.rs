@@ -4,6 +4,7 @@ use super::reply::{Reply, Shape};
 use crate::deadline::Deadline;
 use crate::health::{Reading, Sortie, Target};
 use crate::ledger::Claim;
+use crate::prelude::*;
 use crate::selector::{Chain, Terms};
 use crate::time::Millis;
 use crate::world::{Audience, World};

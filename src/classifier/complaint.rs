@@ -2,6 +2,7 @@
 
 use crate::Headers;
 use crate::json::{Json, Tape};
+use crate::prelude::*;
 use crate::words::{find, listed};
 
 /// No provider's error is longer. The rest of a longer body is not read.
@@ -34,7 +35,7 @@ impl Complaint {
         let mut complaint = Self::default();
         let body = body.trim_ascii();
         match Tape::default().parse(body) {
-            Some(json) => complaint.add_json(b"", json, 0),
+            Some(json) => complaint.add_json("", json, 0),
             None if body.starts_with(b"<") => complaint.from_proxy = true,
             None => complaint.add_message(body, 0),
         }
@@ -44,21 +45,20 @@ impl Complaint {
         complaint
     }
 
-    pub fn add_json(&mut self, key: &[u8], json: Json, wrappings: u8) {
+    pub fn add_json(&mut self, key: &str, json: Json, wrappings: u8) {
         match key {
-            b"headers" => json.entries().for_each(|(name, value)| self.add_header(name, value)),
-            b"retry_after" | b"retryAfter" | b"retryDelay" | b"retry_after_seconds" | b"quotaResetDelay" => {
-                self.add_header(b"retry-after", json)
+            "headers" => json.entries().for_each(|(name, value)| self.add_header(name, value)),
+            "retry_after" | "retryAfter" | "retryDelay" | "retry_after_seconds" | "quotaResetDelay" => {
+                self.add_header("retry-after", json)
             }
-            b"retry_after_ms" => self.add_header(b"retry-after-ms", json),
-            b"cloudflare_error" => self.from_proxy = true,
+            "retry_after_ms" => self.add_header("retry-after-ms", json),
+            "cloudflare_error" => self.from_proxy = true,
             _ if listed(IRRELEVANT, key) || self.text.len() >= MAX_TEXT => {}
             _ if json.is_array() => json.items().for_each(|item| self.add_json(key, item, wrappings)),
             _ if json.is_object() => json.entries().for_each(|(key, value)| self.add_json(key, value, wrappings)),
             _ => {
-                let scalar = if json.is_string() { json.escaped() } else { json.source() };
                 if listed("code status status_code statusCode httpCode http_status_code internalCode", key) {
-                    self.add_code(scalar);
+                    self.add_code(json.scalar());
                 }
                 if let Some(message) = json.string() {
                     self.add_message(message.as_bytes(), wrappings);
@@ -72,14 +72,14 @@ impl Complaint {
             && let Some(inner) = Tape::default().parse_start(&message[start..])
         {
             self.add_words(&message[..start]);
-            self.add_json(b"", inner, wrappings + 1);
-            return self.add_words(&message[start + inner.span().end..]);
+            self.add_json("", inner, wrappings + 1);
+            return self.add_words(message.get(start + inner.span().end..).unwrap_or_default());
         }
         self.add_words(message);
     }
 
-    pub fn add_code(&mut self, digits: &[u8]) {
-        match str::from_utf8(digits).ok().and_then(|digits| digits.parse::<u32>().ok()) {
+    pub fn add_code(&mut self, digits: &str) {
+        match digits.parse::<u32>().ok() {
             Some(status @ 400..600) => self.status = Some(status as u16),
             Some(code @ 1000..10000) => self.cloudflare_code = Some(code),
             _ => {}
@@ -97,10 +97,7 @@ impl Complaint {
         }
     }
 
-    fn add_header(&mut self, name: &[u8], value: Json) {
-        let value = if value.is_string() { value.escaped() } else { value.source() };
-        for part in [name, b":", value, b"\n"] {
-            self.headers.push_str(&String::from_utf8_lossy(part));
-        }
+    fn add_header(&mut self, name: &str, value: Json) {
+        self.headers += &[name, ":", value.scalar(), "\n"].concat();
     }
 }

@@ -10,6 +10,7 @@
 use super::stated_wait::{moment, server_time};
 use crate::Headers;
 use crate::headers::number;
+use crate::prelude::*;
 use crate::time::{DAY, MINUTE, Millis, SECOND};
 
 const MAX_LIMITS: usize = 8;

@@ -1,12 +1,11 @@
 //! Every way in which a provider says how long to wait.
 
-use std::time::UNIX_EPOCH;
-
 use super::complaint::Complaint;
 use super::rate_limits;
 use crate::Headers;
 use crate::headers::number;
 use crate::json::leading_decimal;
+use crate::prelude::*;
 use crate::time::{DAY, LONGEST, MINUTE, Millis, SECOND, ceil_ms};
 use crate::words::{find, listed};
 
@@ -69,15 +68,23 @@ fn duration(mut text: &[u8]) -> Option<Millis> {
     while let Some((amount, rest)) = leading_decimal(text.trim_ascii_start()) {
         let rest = rest.trim_ascii_start();
         let (unit, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
-        let Some((_, ms)) = UNITS.iter().find(|(names, _)| listed(names, unit)) else { break };
+        let Some((_, ms)) = UNITS.iter().find(|(names, _)| listed(names, str::from_utf8(unit).unwrap_or_default()))
+        else {
+            break;
+        };
         total = Some(total.unwrap_or(0.0) + amount * *ms as f64);
         text = rest;
     }
     total.map(ceil_ms)
 }
 
+/// Reads `Tue, 26 Mar 2024 19:59:59 GMT`, or the older form with hyphens and a short year.
 fn http_date(value: &str) -> Option<Millis> {
-    Some(httpdate::parse_http_date(value).ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis() as Millis)
+    let lower = value.to_ascii_lowercase();
+    let mut words = lower.split([' ', '-']).filter(|word| !word.is_empty()).skip(1);
+    let (day, month, year, time) = (words.next()?, words.next()?, words.next()?, words.next()?);
+    let month = "jan feb mar apr may jun jul aug sep oct nov dec".split(' ').position(|name| name == month)? + 1;
+    timestamp(format!("{}{year}-{month}-{day} {time}", if year.len() == 2 { "20" } else { "" }).as_bytes())
 }
 
 /// Reads `2026-03-26t20:00:00z`, or Anthropic's `2026-11-01 at 00:00 utc`, from the start of a lower-case text.

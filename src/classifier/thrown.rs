@@ -3,6 +3,7 @@
 use super::complaint::Complaint;
 use super::{Verdict, judge};
 use crate::json::{Json, Tape};
+use crate::prelude::*;
 use crate::time::{LONGEST, Millis};
 use crate::words::mentions;
 use crate::{Class, Headers};
@@ -43,7 +44,7 @@ pub fn classify_thrown(chain: &str, wall: Millis) -> Verdict {
 fn words_of(error: Json, fields: &[&str]) -> Vec<u8> {
     let mut words = Vec::new();
     for field in fields {
-        words.extend(error.get(field).escaped().iter().chain(b" ").map(u8::to_ascii_lowercase));
+        words.extend(error.get(field).escaped().bytes().chain([b' ']).map(|byte| byte.to_ascii_lowercase()));
     }
     words
 }
@@ -65,10 +66,10 @@ fn from_reply(error: Json, wall: Millis) -> Option<Verdict> {
     let headers = error.get("headers").string().unwrap_or_default();
     let mut complaint = Complaint::read(Headers(&headers), body.as_ref().unwrap_or(&message).as_bytes());
     if body.is_none() {
-        complaint.add_json(b"", error.get("name"), 0);
-        complaint.add_json(b"", error.get("code"), 0);
+        complaint.add_json("", error.get("name"), 0);
+        complaint.add_json("", error.get("code"), 0);
     }
-    binding_code.inspect(|code| complaint.add_code(code.as_bytes()));
+    binding_code.inspect(|code| complaint.add_code(code));
     let verdict = judge(status, Headers(&headers), &complaint, wall, Class::Unknown);
     match verdict.class {
         // It may be an SDK's wrapper around a failed connection.

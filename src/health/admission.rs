@@ -157,6 +157,6 @@ impl Target {
         self.breaker.release_probe(sortie.id);
         self.evidence.forget(sortie.id);
         self.in_flight -= u32::from(sortie.holds_slot);
-        std::mem::take(&mut sortie.holds_slot)
+        core::mem::take(&mut sortie.holds_slot)
     }
 }

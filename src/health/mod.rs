@@ -12,6 +12,7 @@ use crate::budget::RetryBudget;
 use crate::hedge::Evidence;
 use crate::latency::Latency;
 use crate::pacing::{Lanes, Line, Throttle};
+use crate::prelude::*;
 use crate::request::Digest;
 use crate::sharing::Gossip;
 use crate::stats::{Alerts, Tally};
@@ -60,7 +61,7 @@ impl Target {
         Self {
             name: spec.name.as_str().into(),
             model: spec.model.as_deref().map(Name::from),
-            credential: spec.credential.as_mut().map(|secret| Digest::default().with(std::mem::take(secret)).tag()),
+            credential: spec.credential.as_mut().map(|secret| Digest::default().with(core::mem::take(secret)).tag()),
             spec,
             ..Self::default()
         }

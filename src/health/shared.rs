@@ -6,6 +6,7 @@ use super::Target;
 use crate::breaker::would_open;
 use crate::latency::{MEASURES, Measure};
 use crate::pacing::Bench;
+use crate::prelude::*;
 use crate::request::Digest;
 use crate::sharing::{Gossip, Note, Pause, SharedBench, SharedBreaker, Snapshot, Topic};
 use crate::time::{MINUTE, Millis, SECOND};

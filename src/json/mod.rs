@@ -6,8 +6,9 @@
 
 mod parse;
 
-use std::borrow::Cow;
-use std::ops::Range;
+use crate::prelude::*;
+use alloc::borrow::Cow;
+use core::ops::Range;
 
 use parse::Node;
 pub(crate) use parse::Tape;
@@ -16,7 +17,7 @@ pub(crate) use parse::Tape;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Json<'a> {
     nodes: &'a [Node],
-    text: &'a [u8],
+    text: &'a str,
 }
 
 impl<'a> Json<'a> {
@@ -27,14 +28,18 @@ impl<'a> Json<'a> {
     }
 
     /// The value as it was written.
-    #[inline(always)]
-    pub fn source(self) -> &'a [u8] {
+    pub fn source(self) -> &'a str {
         self.text.get(self.span()).unwrap_or_default()
+    }
+
+    /// The whole text, with `replacement` in place of `span`.
+    pub fn spliced(self, span: Range<usize>, replacement: &str) -> Option<String> {
+        Some([self.text.get(..span.start)?, replacement, self.text.get(span.end..)?].concat())
     }
 
     #[inline(always)]
     fn lead(self) -> u8 {
-        self.nodes.first().and_then(|node| self.text.get(node.start as usize)).copied().unwrap_or(0)
+        self.nodes.first().and_then(|node| self.text.as_bytes().get(node.start as usize)).copied().unwrap_or(0)
     }
 
     pub fn exists(self) -> bool {
@@ -50,7 +55,9 @@ impl<'a> Json<'a> {
     pub fn is_filled(self) -> bool {
         match self.lead() {
             b'{' | b'[' => self.nodes.len() > 1,
-            _ => !matches!(self.source(), b"" | b"null" | b"false" | b"0" | b"\"\""),
+            b'"' => self.span().len() > 2,
+            0 | b'n' | b'f' => false,
+            lead => lead != b'0' || self.span().len() > 1,
         }
     }
 
@@ -73,7 +80,7 @@ impl<'a> Json<'a> {
     #[inline(always)]
     fn children(self, wanted: bool) -> impl Iterator<Item = Json<'a>> {
         let mut rest = if wanted { self.nodes.get(1..).unwrap_or_default() } else { &[] };
-        std::iter::from_fn(move || {
+        core::iter::from_fn(move || {
             let (nodes, after) = rest.split_at_checked(rest.first()?.size as usize)?;
             rest = after;
             Some(Json { nodes, text: self.text })
@@ -85,16 +92,16 @@ impl<'a> Json<'a> {
     }
 
     /// An object's members, with their keys as written.
-    pub fn entries(self) -> impl Iterator<Item = (&'a [u8], Json<'a>)> {
+    pub fn entries(self) -> impl Iterator<Item = (&'a str, Json<'a>)> {
         let mut children = self.children(self.is_object());
-        std::iter::from_fn(move || Some((children.next()?.escaped(), children.next()?)))
+        core::iter::from_fn(move || Some((children.next()?.escaped(), children.next()?)))
     }
 
     pub fn get(self, key: &str) -> Json<'a> {
         let mut at = if self.is_object() { 1 } else { self.nodes.len() };
         while let (Some(name), Some(value)) = (self.nodes.get(at), self.nodes.get(at + 1)) {
             let (start, next) = (name.start as usize + 1, at + 1 + value.size as usize);
-            if name.end as usize - 1 - start == key.len() && self.text[start..].starts_with(key.as_bytes()) {
+            if name.end as usize - 1 - start == key.len() && self.text.as_bytes()[start..].starts_with(key.as_bytes()) {
                 return Json { nodes: &self.nodes[at + 1..next], text: self.text };
             }
             at = next;
@@ -112,21 +119,23 @@ impl<'a> Json<'a> {
     }
 
     /// A string's contents with their escapes left in; empty for any other value.
-    #[inline(always)]
-    pub fn escaped(self) -> &'a [u8] {
-        match self.source() {
-            [b'"', contents @ .., _] => contents,
-            _ => &[],
-        }
+    pub fn escaped(self) -> &'a str {
+        let Range { start, end } = self.span();
+        if self.is_string() { self.text.get(start + 1..end - 1).unwrap_or_default() } else { "" }
+    }
+
+    /// A string's contents, or any other value as it was written.
+    pub fn scalar(self) -> &'a str {
+        if self.is_string() { self.escaped() } else { self.source() }
     }
 
     pub fn is(self, word: &str) -> bool {
-        self.escaped() == word.as_bytes()
+        self.escaped() == word
     }
 
     pub fn string(self) -> Option<Cow<'a, str>> {
-        let escaped = String::from_utf8_lossy(self.escaped());
-        self.is_string().then(|| if escaped.contains('\\') { unescape(&escaped).into() } else { escaped })
+        let escaped = self.escaped();
+        self.is_string().then(|| if escaped.contains('\\') { unescape(escaped).into() } else { escaped.into() })
     }
 
     pub fn boolean(self) -> Option<bool> {
@@ -134,7 +143,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn number(self) -> Option<f64> {
-        let source = self.source();
+        let source = self.source().as_bytes();
         let (sign, digits) = source.strip_prefix(b"-").map_or((1.0, source), |digits| (-1.0, digits));
         let (value, rest) = leading_decimal(digits)?;
         let exponent = match rest {
@@ -143,7 +152,8 @@ impl<'a> Json<'a> {
             [b'e' | b'E', b'+', digits @ ..] | [b'e' | b'E', digits @ ..] => leading_decimal(digits)?.0,
             _ => return None,
         };
-        Some(sign * value * 10f64.powi(exponent as i32)).filter(|number| number.is_finite())
+        let scale = (0..exponent.abs().min(400.0) as u32).fold(1.0, |scale, _| scale * 10.0);
+        Some(sign * if exponent < 0.0 { value / scale } else { value * scale }).filter(|number| number.is_finite())
     }
 
     /// A count. Fractions are cut off, and what is out of range saturates.
@@ -175,7 +185,7 @@ fn unescape(mut escaped: &str) -> String {
         match letters.next() {
             Some('u') => {
                 let mut prefix = "u";
-                let units = std::iter::from_fn(|| {
+                let units = core::iter::from_fn(|| {
                     let (hex, after) = rest.strip_prefix(prefix)?.split_at_checked(4)?;
                     (rest, prefix) = (after, "\\u");
                     u16::from_str_radix(hex, 16).ok()

@@ -1,6 +1,7 @@
 //! Indexes a JSON text in one pass, without copying any of it.
 
 use super::Json;
+use crate::prelude::*;
 
 const MAX_DEPTH: usize = 256;
 const MAX_NODES: usize = 4_000_000;
@@ -17,32 +18,35 @@ pub(super) struct Node {
 
 /// Room for the index of one text. Reusing it makes parsing free of allocation.
 #[derive(Default)]
-pub(crate) struct Tape(Vec<Node>);
+pub(crate) struct Tape {
+    nodes: Vec<Node>,
+    /// The text with its invalid UTF-8 replaced, as a client would read it.
+    mended: String,
+}
 
 impl Tape {
     /// Parses a text that is one JSON value and nothing else.
     pub fn parse<'a>(&'a mut self, text: &'a [u8]) -> Option<Json<'a>> {
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-        let end = self.index(text)?;
-        (skip_space(text, end) == text.len()).then_some(Json { nodes: &self.0, text })
+        let json = self.parse_start(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text))?;
+        (skip_space(json.text.as_bytes(), json.span().end) == json.text.len()).then_some(json)
     }
 
     /// Parses the JSON value that a text starts with.
-    pub fn parse_start<'a>(&'a mut self, text: &'a [u8]) -> Option<Json<'a>> {
-        self.index(text)?;
-        Some(Json { nodes: &self.0, text })
+    pub fn parse_start<'a>(&'a mut self, bytes: &'a [u8]) -> Option<Json<'a>> {
+        let text = str::from_utf8(bytes).unwrap_or_else(|_| {
+            self.mended = String::from_utf8_lossy(bytes).into_owned();
+            &self.mended
+        });
+        u32::try_from(text.len()).ok()?;
+        self.nodes.clear();
+        value(&mut self.nodes, text.as_bytes(), 0, 0)?;
+        Some(Json { nodes: &self.nodes, text })
     }
 
     pub fn release_if_large(&mut self) {
-        if self.0.capacity() > KEPT_NODES {
-            self.0 = Vec::new();
+        if self.nodes.capacity() > KEPT_NODES || !self.mended.is_empty() {
+            *self = Self::default();
         }
-    }
-
-    fn index(&mut self, text: &[u8]) -> Option<usize> {
-        u32::try_from(text.len()).ok()?;
-        self.0.clear();
-        value(&mut self.0, text, 0, 0)
     }
 }
 

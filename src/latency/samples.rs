@@ -1,6 +1,7 @@
 //! The last 128 samples of one measure: exact, small, forgetful, and the same on every platform.
 
-use std::collections::VecDeque;
+use crate::prelude::*;
+use alloc::collections::VecDeque;
 
 const KEPT: usize = 128;
 /// With fewer, a client cannot tell a thinking model from a dead one.

@@ -4,6 +4,7 @@
 //! clock, since other instances read them.
 
 use super::record::{Record, Shelf, Stage};
+use crate::prelude::*;
 use crate::time::{LATEST, MINUTE, Millis, SECOND};
 use crate::{StoreOp, Stored};
 
@@ -77,7 +78,7 @@ impl Claim {
 
     fn write(&mut self, keep: bool) -> StoreOp {
         let next = keep.then(|| self.record.entry(self.shelf));
-        let before = std::mem::replace(&mut self.written, next.as_ref().map(|entry| entry.value.clone()));
+        let before = core::mem::replace(&mut self.written, next.as_ref().map(|entry| entry.value.clone()));
         if self.won {
             self.expected = before;
         }

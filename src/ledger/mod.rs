@@ -8,6 +8,7 @@ pub use record::MAX_RECORD_BYTES;
 pub(crate) use record::{Record, Shelf, Stage};
 
 use crate::StoreOp;
+use crate::prelude::*;
 use crate::time::{LATEST, Millis};
 
 /// Records an answer whatever the key holds: a person's word on a side effect, or the newest good answer.

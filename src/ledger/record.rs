@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::json::{Tape, to_text};
+use crate::prelude::*;
 use crate::request::Digest;
 use crate::store::FORMAT_VERSION;
 use crate::time::{DAY, LATEST, Millis};

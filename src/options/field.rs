@@ -1,8 +1,10 @@
 //! One option's value, with its path, so that every complaint can name both.
 
-use std::fmt;
+use core::fmt;
 
 use crate::json::Json;
+use crate::prelude::*;
+use crate::time::ceil_ms;
 use crate::words::position;
 
 const SHOWN_CHARS: usize = 60;
@@ -17,7 +19,7 @@ impl fmt::Display for OptionError {
     }
 }
 
-impl std::error::Error for OptionError {}
+impl core::error::Error for OptionError {}
 
 pub(super) type Checked<T = ()> = Result<T, OptionError>;
 
@@ -34,7 +36,7 @@ impl<'a> Field<'a> {
     fn shown(&self) -> String {
         // A host writes what JSON cannot, such as NaN or a function, as `{"$": "NaN"}`.
         let source = Some(self.value.get("$")).filter(|text| text.exists()).map_or(self.value.source(), Json::escaped);
-        String::from_utf8_lossy(source).chars().take(SHOWN_CHARS).collect()
+        source.chars().take(SHOWN_CHARS).collect()
     }
 
     pub fn must_be<T>(&self, what: &str) -> Checked<T> {
@@ -50,14 +52,14 @@ impl<'a> Field<'a> {
         Err(OptionError(format!("unknown option {} ({value})", self.path)))
     }
 
-    pub fn each_member(&self, read: &mut dyn FnMut(&[u8], Field<'a>) -> Checked) -> Checked {
+    pub fn each_member(&self, read: &mut dyn FnMut(&str, Field<'a>) -> Checked) -> Checked {
         if !self.value.is_object() || self.value.get("$").exists() {
             return self.must_be("an object");
         }
         let dot = if self.path.is_empty() { "" } else { "." };
-        self.value.entries().try_for_each(|(key, value)| {
-            read(key, Field { path: format!("{}{dot}{}", self.path, String::from_utf8_lossy(key)), value })
-        })
+        self.value
+            .entries()
+            .try_for_each(|(key, value)| read(key, Field { path: format!("{}{dot}{}", self.path, key), value }))
     }
 
     pub fn list<T>(&self, read: impl Fn(Field<'a>) -> Checked<T>) -> Checked<Vec<T>> {
@@ -86,12 +88,12 @@ impl<'a> Field<'a> {
 
     pub fn duration(&self) -> Checked<u32> {
         let what = "a number of milliseconds above 0 and within 49 days";
-        Ok(self.number(|ms| ms > 0.0 && ms <= f64::from(u32::MAX), what)?.ceil() as u32)
+        Ok(ceil_ms(self.number(|ms| ms > 0.0 && ms <= f64::from(u32::MAX), what)?).max(1) as u32)
     }
 
     pub fn duration_or_zero(&self) -> Checked<u32> {
         let what = "a number of milliseconds from 0 to 49 days";
-        Ok(self.number(|ms| (0.0..=f64::from(u32::MAX)).contains(&ms), what)?.ceil() as u32)
+        Ok(ceil_ms(self.number(|ms| (0.0..=f64::from(u32::MAX)).contains(&ms), what)?) as u32)
     }
 
     pub fn whole(&self, least: u32, most: u32) -> Checked<u32> {

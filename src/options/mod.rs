@@ -11,6 +11,7 @@ pub use target::{EndMarker, Format, Price, TargetSpec};
 
 use crate::Class;
 use crate::json::Tape;
+use crate::prelude::*;
 
 /// The most upstream calls that one call can be allowed.
 pub const MAX_ATTEMPTS: u32 = 100;
@@ -53,31 +54,31 @@ impl Settings {
         Ok(settings)
     }
 
-    fn set(&mut self, key: &[u8], field: &Field) -> Checked {
+    fn set(&mut self, key: &str, field: &Field) -> Checked {
         // The classes from `overloaded` to `unknown` are those that an attempt can fail with.
         let failures = Class::Overloaded as usize..Class::Unknown as usize + 1;
         match key {
-            b"deadlineMs" => self.deadline_ms = field.optional(Field::duration)?,
-            b"attemptMs" => self.attempt_ms = field.optional(Field::duration)?,
-            b"firstTokenMs" => self.first_token_ms = field.optional(Field::duration)?,
-            b"idleMs" => self.idle_ms = field.duration()?,
-            b"retry" => {
+            "deadlineMs" => self.deadline_ms = field.optional(Field::duration)?,
+            "attemptMs" => self.attempt_ms = field.optional(Field::duration)?,
+            "firstTokenMs" => self.first_token_ms = field.optional(Field::duration)?,
+            "idleMs" => self.idle_ms = field.duration()?,
+            "retry" => {
                 field.each_member(&mut |key, field| self.retry.set(key, &field))?;
                 not_above(field, "retry.", "baseMs", "capMs")?;
             }
-            b"breaker" => field.each_member(&mut |key, field| self.breaker.set(key, &field))?,
-            b"hedge" => self.hedge = field.optional(Field::boolean)?,
-            b"fallbackOn" => {
+            "breaker" => field.each_member(&mut |key, field| self.breaker.set(key, &field))?,
+            "hedge" => self.hedge = field.optional(Field::boolean)?,
+            "fallbackOn" => {
                 let (classes, words) = (&Class::ALL[failures.clone()], &Class::WORDS[failures]);
                 self.fallback_on = field.list(|item| item.word(classes, words))?;
             }
-            b"afterOutput" => self.after_output = field.word(AfterOutput::ALL, AfterOutput::WORDS)?,
-            b"chain" => self.chain = field.optional(|field| field.list(|item| item.text()))?,
-            b"workflow" => self.workflow = field.text()?,
-            b"needs" => self.needs = capabilities(field)?,
-            b"staleMs" => self.stale_ms = field.optional(Field::duration)?,
-            b"replayMs" => self.replay_ms = field.duration()?,
-            b"limits" => field.each_member(&mut |key, field| self.limits.set(key, &field))?,
+            "afterOutput" => self.after_output = field.word(AfterOutput::ALL, AfterOutput::WORDS)?,
+            "chain" => self.chain = field.optional(|field| field.list(|item| item.text()))?,
+            "workflow" => self.workflow = field.text()?,
+            "needs" => self.needs = capabilities(field)?,
+            "staleMs" => self.stale_ms = field.optional(Field::duration)?,
+            "replayMs" => self.replay_ms = field.duration()?,
+            "limits" => field.each_member(&mut |key, field| self.limits.set(key, &field))?,
             _ => field.unknown()?,
         }
         Ok(())
@@ -85,13 +86,13 @@ impl Settings {
 }
 
 impl Retry {
-    fn set(&mut self, key: &[u8], field: &Field) -> Checked {
+    fn set(&mut self, key: &str, field: &Field) -> Checked {
         match key {
-            b"attempts" => self.attempts = field.whole(1, MAX_ATTEMPTS)?,
-            b"baseMs" => self.base_ms = field.duration_or_zero()?,
-            b"capMs" => self.cap_ms = field.duration_or_zero()?,
-            b"maxWaitMs" => self.max_wait_ms = field.duration_or_zero()?,
-            b"budget" => self.budget = field.whole(0, u32::MAX)?,
+            "attempts" => self.attempts = field.whole(1, MAX_ATTEMPTS)?,
+            "baseMs" => self.base_ms = field.duration_or_zero()?,
+            "capMs" => self.cap_ms = field.duration_or_zero()?,
+            "maxWaitMs" => self.max_wait_ms = field.duration_or_zero()?,
+            "budget" => self.budget = field.whole(0, u32::MAX)?,
             _ => field.unknown()?,
         }
         Ok(())
@@ -99,13 +100,13 @@ impl Retry {
 }
 
 impl BreakerRules {
-    fn set(&mut self, key: &[u8], field: &Field) -> Checked {
+    fn set(&mut self, key: &str, field: &Field) -> Checked {
         match key {
-            b"failures" => self.failures = field.optional(|field| field.whole(1, MAX_FAILURES))?,
-            b"withinMs" => self.within_ms = field.optional(Field::duration)?,
-            b"openMs" => self.open_ms = field.optional(Field::duration)?,
-            b"slowFactor" => self.slow_factor = field.number(|factor| factor > 1.0, "a number above 1")?,
-            b"slowForMs" => self.slow_for_ms = field.duration()?,
+            "failures" => self.failures = field.optional(|field| field.whole(1, MAX_FAILURES))?,
+            "withinMs" => self.within_ms = field.optional(Field::duration)?,
+            "openMs" => self.open_ms = field.optional(Field::duration)?,
+            "slowFactor" => self.slow_factor = field.number(|factor| factor > 1.0, "a number above 1")?,
+            "slowForMs" => self.slow_for_ms = field.duration()?,
             _ => field.unknown()?,
         }
         Ok(())
@@ -113,11 +114,11 @@ impl BreakerRules {
 }
 
 impl Limits {
-    fn set(&mut self, key: &[u8], field: &Field) -> Checked {
+    fn set(&mut self, key: &str, field: &Field) -> Checked {
         match key {
-            b"inputTokens" => self.input_tokens = field.optional(Field::count)?,
-            b"outputTokens" => self.output_tokens = field.optional(Field::count)?,
-            b"toolCalls" => self.tool_calls = field.optional(|field| field.whole(0, u32::MAX))?,
+            "inputTokens" => self.input_tokens = field.optional(Field::count)?,
+            "outputTokens" => self.output_tokens = field.optional(Field::count)?,
+            "toolCalls" => self.tool_calls = field.optional(|field| field.whole(0, u32::MAX))?,
             _ => field.unknown()?,
         }
         Ok(())
@@ -131,10 +132,10 @@ impl ScopeLimits {
         parse(&mut Tape::default(), json, "scope")?.each_member(&mut |key, field| {
             match key {
                 // What is left of a client's time may be nothing. The scope's calls then fail with `deadline`.
-                b"deadlineMs" => limits.deadline_ms = field.optional(Field::duration_or_zero)?,
-                b"maxCalls" => limits.max_calls = field.optional(Field::count)?,
-                b"maxCostUsd" => limits.max_cost_usd = field.optional(Field::amount)?,
-                b"maxConcurrent" => limits.max_concurrent = field.optional(Field::count)?,
+                "deadlineMs" => limits.deadline_ms = field.optional(Field::duration_or_zero)?,
+                "maxCalls" => limits.max_calls = field.optional(Field::count)?,
+                "maxCostUsd" => limits.max_cost_usd = field.optional(Field::amount)?,
+                "maxConcurrent" => limits.max_concurrent = field.optional(Field::count)?,
                 _ => field.unknown()?,
             }
             Ok(())
@@ -153,32 +154,32 @@ impl TargetSpec {
         })
     }
 
-    fn set(&mut self, key: &[u8], field: &Field) -> Checked {
+    fn set(&mut self, key: &str, field: &Field) -> Checked {
         match key {
-            b"name" => self.name = field.text()?,
-            b"baseURL" => self.base_url = Some(field.text()?),
-            b"model" => self.model = Some(field.text()?.trim_ascii().into()),
-            b"credential" => self.credential = Some(field.text()?),
-            b"format" => self.format = Some(field.word(Format::ALL, Format::WORDS)?),
-            b"can" => self.can = Some(capabilities(field)?),
-            b"contextTokens" => self.context_tokens = Some(field.count()?),
-            b"degraded" => self.degraded = Some(field.boolean()?),
-            b"weight" => self.weight = Some(field.amount()?),
-            b"price" => {
+            "name" => self.name = field.text()?,
+            "baseURL" => self.base_url = Some(field.text()?),
+            "model" => self.model = Some(field.text()?.trim_ascii().into()),
+            "credential" => self.credential = Some(field.text()?),
+            "format" => self.format = Some(field.word(Format::ALL, Format::WORDS)?),
+            "can" => self.can = Some(capabilities(field)?),
+            "contextTokens" => self.context_tokens = Some(field.count()?),
+            "degraded" => self.degraded = Some(field.boolean()?),
+            "weight" => self.weight = Some(field.amount()?),
+            "price" => {
                 let price = self.price.insert(Price::default());
                 field.each_member(&mut |key, field| match key {
-                    b"inputPerMTok" => field.amount().map(|usd| price.input_per_mtok = usd),
-                    b"outputPerMTok" => field.amount().map(|usd| price.output_per_mtok = usd),
+                    "inputPerMTok" => field.amount().map(|usd| price.input_per_mtok = usd),
+                    "outputPerMTok" => field.amount().map(|usd| price.output_per_mtok = usd),
                     _ => field.unknown(),
                 })?;
                 if field.value.entries().count() < 2 {
                     return field.must_be("an object with inputPerMTok and outputPerMTok");
                 }
             }
-            b"maxConcurrent" => self.max_concurrent = Some(field.count()?),
-            b"endMarker" => self.end_marker = Some(field.word(EndMarker::ALL, EndMarker::WORDS)?),
-            b"attemptMs" => self.attempt_ms = Some(field.duration()?),
-            b"firstTokenMs" => self.first_token_ms = Some(field.duration()?),
+            "maxConcurrent" => self.max_concurrent = Some(field.count()?),
+            "endMarker" => self.end_marker = Some(field.word(EndMarker::ALL, EndMarker::WORDS)?),
+            "attemptMs" => self.attempt_ms = Some(field.duration()?),
+            "firstTokenMs" => self.first_token_ms = Some(field.duration()?),
             _ => field.unknown()?,
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! The options that cascade from a policy to a call.
 
 use crate::Class;
+use crate::prelude::*;
 use crate::words::words;
 
 words! {

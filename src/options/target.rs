@@ -2,6 +2,7 @@
 
 use super::Capability;
 use crate::Tokens;
+use crate::prelude::*;
 use crate::words::words;
 
 words! {

@@ -4,6 +4,7 @@ use super::mirror::{Mirror, Observation, Sighting};
 use super::{Line, Throttle};
 use crate::Class;
 use crate::classifier::rate_limits::RateLimit;
+use crate::prelude::*;
 use crate::time::{Millis, SECOND};
 
 const MAX_MIRRORS: usize = 6;
@@ -76,7 +77,7 @@ impl Lane {
 
     pub fn send(&mut self, now: Millis, input_tokens: u32) -> Receipt {
         let kept = 1.0 - (now - self.used_at) as f64 / RATE_MEMORY as f64;
-        self.recently_sent = self.recently_sent * kept.clamp(0.0, 1.0) + 1.0;
+        self.recently_sent = self.recently_sent * kept.max(0.0) + 1.0;
         (self.sent, self.used_at) = (self.sent + 1, now);
         self.throttle.take(now);
         let sightings = self.mirrors.iter_mut().map(|mirror| mirror.take(now, input_tokens)).collect();

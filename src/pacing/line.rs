@@ -1,6 +1,6 @@
 //! The line of calls that wait for one thing, oldest first.
 
-use std::collections::VecDeque;
+use alloc::collections::VecDeque;
 
 /// Holds tickets, which are call numbers, so a call that comes back after a failure keeps its age.
 #[derive(Default)]

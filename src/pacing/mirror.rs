@@ -75,7 +75,7 @@ impl Mirror {
                 // A refused request took nothing. The stated number is rounded down, so a part of one is no error.
                 let refund = if seen.refused { cost } else { 0.0 };
                 let believed = level + (self.corrected - corrected) + refund;
-                refund + believed.clamp(remaining, remaining + 0.9) - believed
+                refund + believed.max(remaining).min(remaining + 0.9) - believed
             }
             None => {
                 let refilled = Bucket::new(seen.sent_at, self.bucket.per_second, self.bucket.capacity, remaining);
@@ -102,6 +102,6 @@ impl Mirror {
             Some(seconds) if !holds_whole_limit => (remaining + seconds * per_second).max(self.most_remaining + 1.0),
             _ => limit,
         };
-        Bucket::new(now, per_second.max(1e-6), capacity.clamp(1.0, limit.max(1.0)), level)
+        Bucket::new(now, per_second.max(1e-6), capacity.min(limit).max(1.0), level)
     }
 }

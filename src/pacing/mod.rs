@@ -10,6 +10,7 @@ pub(crate) use lane::{Bench, Lane, Receipt};
 pub(crate) use line::Line;
 pub(crate) use throttle::Throttle;
 
+use crate::prelude::*;
 use crate::time::{Millis, SECOND};
 
 /// The most credentials that are tracked for one target.

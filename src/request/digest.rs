@@ -1,10 +1,11 @@
 //! Digests, so that no key, credential or prompt is ever kept or stored as text.
 
-use std::collections::BinaryHeap;
+use alloc::collections::BinaryHeap;
 
 use sha2::{Digest as _, Sha256};
 
 use crate::json::Json;
+use crate::prelude::*;
 
 #[derive(Clone, Default)]
 pub(crate) struct Digest(Sha256);
@@ -23,19 +24,19 @@ impl Digest {
 
     /// Adds a JSON value in such a way that spacing, escapes and the order of keys make no difference.
     pub fn add_json(&mut self, value: Json) {
-        self.add(value.source().get(..1).unwrap_or_default());
+        self.add(value.source().as_bytes().get(..1).unwrap_or_default());
         if value.is_object() {
             let mut members = BinaryHeap::new();
             value.entries().enumerate().for_each(|(index, (key, _))| members.push((key, index)));
             let values: Vec<Json> = value.entries().map(|(_, value)| value).collect();
             while let Some((key, index)) = members.pop() {
-                self.add(key);
+                self.add(key.as_bytes());
                 self.add_json(values[index]);
             }
         } else if value.is_array() {
             value.items().for_each(|item| self.add_json(item));
         } else {
-            return self.add(value.string().as_ref().map_or(value.source(), |text| text.as_bytes()));
+            return self.add(value.string().as_deref().unwrap_or(value.source()).as_bytes());
         }
         self.0.update([0xff; 8]);
     }

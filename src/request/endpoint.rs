@@ -40,7 +40,7 @@ pub(super) fn identify(method: &str, url: Url, body: Json) -> Endpoint {
         _ if has("model") && (url.path.ends_with("/api/chat") || url.path.ends_with("/api/generate")) => {
             Endpoint::Generation(Format::Ollama)
         }
-        operation if listed(COMPUTATIONS, operation.as_bytes()) => Endpoint::Computation,
+        operation if listed(COMPUTATIONS, operation) => Endpoint::Computation,
         "interactions" if has("model") => Endpoint::OtherGeneration,
         _ if mentions(url.path.as_bytes(), STATEFUL_PATHS) => Endpoint::Action,
         // An application's own chat route also takes `messages`, but names no model, and may act on them.
@@ -60,8 +60,8 @@ pub(super) fn operation<'a>(url: Url<'a>) -> &'a str {
 
 /// Splits a path such as `/v1beta/models/gemini:generateContent` around the model's name.
 pub(super) fn model_in_path(path: &str) -> Option<(&str, &str, &str)> {
-    let (colon, slash) = (path.rfind(':')?, path.rfind('/')? + 1);
-    Some((&path[..slash], path.get(slash..colon)?, &path[colon..])).filter(|(before, ..)| before.ends_with("models/"))
+    let (before, last) = path.rsplit_once('/').filter(|(before, _)| before.ends_with("/models"))?;
+    last.rsplit_once(':').map(|(model, operation)| (before, model, operation))
 }
 
 /// Gemini's SDK takes `models/gemini-pro` and `gemini-pro` alike.

@@ -14,6 +14,7 @@ pub(crate) use url::Url;
 
 use crate::Format;
 use crate::json::Json;
+use crate::prelude::*;
 use crate::words::{listed, mentions, words};
 
 words! {
@@ -101,7 +102,7 @@ impl<'a> Request<'a> {
     /// The caller's credentials, those in the URL included.
     pub(crate) fn credential_tag(&self) -> u64 {
         let parameters = Url::split(self.url).parameters();
-        let in_url = parameters.filter(|(name, _)| listed(route::CREDENTIAL_PARAMETERS, name.as_bytes()));
+        let in_url = parameters.filter(|(name, _)| listed(route::CREDENTIAL_PARAMETERS, name));
         in_url.fold(Digest::default().with(self.credential), |digest, (_, pair)| digest.with(pair)).tag()
     }
 
@@ -120,7 +121,7 @@ impl<'a> Request<'a> {
 pub(crate) struct Http<'a> {
     pub url: Url<'a>,
     pub endpoint: Endpoint,
-    pub model: Option<std::borrow::Cow<'a, str>>,
+    pub model: Option<alloc::borrow::Cow<'a, str>>,
     /// The model is named in the path, and the body must not name it too.
     pub model_in_path: bool,
     /// The client retries whatever the reply says, and only a thrown error stops it.

@@ -33,7 +33,7 @@ pub(crate) struct Needs {
 impl Needs {
     pub fn of(body: Json) -> Self {
         let mut needs = Self::default();
-        let bytes = needs.visit(b"", body, false);
+        let bytes = needs.visit("", body, false);
         needs.input_tokens = u32::try_from(bytes.div_ceil(BYTES_PER_TOKEN)).unwrap_or(u32::MAX);
 
         let config = body.any(&["generationConfig", "generation_config", "options"]);
@@ -42,13 +42,13 @@ impl Needs {
 
         let nested_format = body.any(&["text", "output_config"]).get("format");
         let format = body.any(&["response_format", "responseFormat", "output_format"]).or(nested_format);
-        let json = format.get("type").escaped().starts_with(b"json")
+        let json = format.get("type").escaped().starts_with("json")
             || body.get("format").is_filled()
             || config.any(&["responseMimeType", "response_mime_type"]).is("application/json")
             || config.any(&["responseSchema", "responseJsonSchema"]).is_filled();
         let modalities = body.get("modalities").or(config.get("responseModalities"));
         needs.add_if(json, Capability::Json);
-        needs.add_if(modalities.items().any(|kind| kind.escaped().eq_ignore_ascii_case(b"audio")), Capability::Audio);
+        needs.add_if(modalities.items().any(|kind| kind.escaped().eq_ignore_ascii_case("audio")), Capability::Audio);
         needs.add_if(body.any(&["tools", "functions"]).is_filled(), Capability::Tools);
 
         let acting_tool = |tool: Json| {
@@ -78,46 +78,46 @@ impl Needs {
     }
 
     /// Notes what `value` needs, and returns the bytes of it that the model will read.
-    fn visit(&mut self, key: &[u8], value: Json, nested: bool) -> usize {
+    fn visit(&mut self, key: &str, value: Json, nested: bool) -> usize {
         if value.is_array() {
-            if matches!(key, b"tool_calls") {
+            if matches!(key, "tool_calls") {
                 self.tool_calls += value.items().count() as u32;
             }
             return value.items().map(|item| self.visit(key, item, nested)).sum();
         }
         if !value.is_object() {
-            let media = key == b"images" || key == b"data" || value.escaped().starts_with(b"data:");
-            self.add_if(key == b"images", Capability::Vision);
+            let media = key == "images" || key == "data" || value.escaped().starts_with("data:");
+            self.add_if(key == "images", Capability::Vision);
             return if media { value.escaped().len().min(MEDIA_BYTES) } else { value.escaped().len() };
         }
         let mut bytes = 0;
         for (key, member) in value.entries() {
             self.note(key, member);
             // At the top, `input` is the prompt. Further down it holds a tool call's arguments.
-            let opaque = !member.is_string() && (listed(OPAQUE, key) || (nested && key == b"input"));
+            let opaque = !member.is_string() && (listed(OPAQUE, key) || (nested && key == "input"));
             bytes += if opaque { member.source().len() } else { self.visit(key, member, true) };
         }
         bytes
     }
 
-    fn note(&mut self, key: &[u8], value: Json) {
+    fn note(&mut self, key: &str, value: Json) {
         let word = value.escaped();
         match key {
-            b"role" | b"content" | b"text" => {}
-            b"type" => match word {
-                b"image" | b"image_url" | b"input_image" | b"video_url" => self.add_if(true, Capability::Vision),
-                b"input_audio" | b"audio_url" | b"audio" => self.add_if(true, Capability::Audio),
-                b"tool_use" | b"function_call" | b"custom_tool_call" | b"tool-call" => self.tool_calls += 1,
-                b"item_reference" => self.pinned = true,
+            "role" | "content" | "text" => {}
+            "type" => match word {
+                "image" | "image_url" | "input_image" | "video_url" => self.add_if(true, Capability::Vision),
+                "input_audio" | "audio_url" | "audio" => self.add_if(true, Capability::Audio),
+                "tool_use" | "function_call" | "custom_tool_call" | "tool-call" => self.tool_calls += 1,
+                "item_reference" => self.pinned = true,
                 _ => {}
             },
-            b"mimeType" | b"mime_type" | b"mediaType" | b"media_type" => {
-                let seen = word.starts_with(b"image") || word.starts_with(b"video") || word == b"application/pdf";
+            "mimeType" | "mime_type" | "mediaType" | "media_type" => {
+                let seen = word.starts_with("image") || word.starts_with("video") || word == "application/pdf";
                 self.add_if(seen, Capability::Vision);
-                self.add_if(word.starts_with(b"audio"), Capability::Audio);
+                self.add_if(word.starts_with("audio"), Capability::Audio);
             }
-            b"functionCall" | b"function_call" => self.tool_calls += u32::from(value.is_object()),
-            b"fileUri" | b"file_uri" => self.pinned |= crate::words::mentions(word, "/files/|gs://"),
+            "functionCall" | "function_call" => self.tool_calls += u32::from(value.is_object()),
+            "fileUri" | "file_uri" => self.pinned |= crate::words::mentions(word.as_bytes(), "/files/|gs://"),
             _ => self.pinned |= value.is_filled() && listed(HELD, key),
         }
     }

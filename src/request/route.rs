@@ -3,6 +3,7 @@
 use super::endpoint::{bare_model, model_in_path};
 use super::url::Url;
 use crate::json::{Tape, to_text};
+use crate::prelude::*;
 use crate::words::listed;
 use crate::{Format, TargetSpec};
 
@@ -16,7 +17,7 @@ pub struct Route {
     /// The URL to fetch.
     pub url: String,
     /// The body to send, if it differs from the caller's.
-    pub body: Option<Vec<u8>>,
+    pub body: Option<String>,
     /// The request's wire format, which says in which header a key goes.
     pub format: Option<Format>,
 }
@@ -30,28 +31,27 @@ pub(crate) fn url_for(target: &TargetSpec, url: &str, base_length: usize, format
     // SDKs disagree on whether the version is part of the base, and so do the people who write targets.
     let mut version = "";
     if base.path != own_base {
-        let first = rest[rest.len().min(1)..].split_once('/').map_or("", |(first, _)| first);
         let (own_last, last) = (last_segment(own_base), last_segment(base.path));
+        let first = rest.split('/').nth(1).unwrap_or_default();
         if is_version(first) && is_version(last) {
-            rest = &rest[1 + first.len()..];
+            rest = rest.get(1 + first.len()..).unwrap_or(rest);
         } else if is_version(own_last)
             && !is_version(last)
-            && (base.path.is_empty() || format == Some(Format::Anthropic))
+            && matches!(format, Some(Format::Anthropic | Format::Gemini))
         {
-            version =
-                if format == Some(Format::OpenaiChat) { "" } else { &own_base[own_base.len() - own_last.len() - 1..] };
+            version = own_last;
         }
     }
-    let mut address = [base.origin, base.path, version, rest].concat();
+    let mut address = [base.origin, base.path, if version.is_empty() { "" } else { "/" }, version, rest].concat();
     if let (Some(model), Some((before, _, after))) = (&target.model, model_in_path(&address)) {
-        address = [before, bare_model(model), after].concat();
+        address = [before, "/", bare_model(model), ":", after].concat();
     }
 
     let same_origin = base.origin.eq_ignore_ascii_case(url.origin);
     let kept = url.parameters().filter(|(name, _)| {
         let replaced = base.parameters().any(|(own, _)| own == *name)
-            || (target.credential.is_some() && listed(CREDENTIAL_PARAMETERS, name.as_bytes()));
-        !replaced && (same_origin || listed(PORTABLE_PARAMETERS, name.as_bytes()))
+            || (target.credential.is_some() && listed(CREDENTIAL_PARAMETERS, name));
+        !replaced && (same_origin || listed(PORTABLE_PARAMETERS, name))
     });
     for (index, (_, pair)) in base.parameters().chain(kept).enumerate() {
         address.push(if index == 0 { '?' } else { '&' });
@@ -74,7 +74,7 @@ pub(crate) fn body_for(
     cap: Option<(Format, u32)>,
     body: &[u8],
     tape: &mut Tape,
-) -> Option<Vec<u8>> {
+) -> Option<String> {
     let renamed = model.and_then(|model| set(body, &["model"], &to_text(model), tape));
     let capped = cap.and_then(|(format, tokens)| {
         let path: &[&str] = match format {
@@ -84,13 +84,12 @@ pub(crate) fn body_for(
             Format::Gemini => &["generationConfig", "maxOutputTokens"],
             Format::Ollama => &["options", "num_predict"],
         };
-        set(renamed.as_deref().unwrap_or(body), path, &tokens.to_string(), tape)
+        set(renamed.as_ref().map_or(body, String::as_bytes), path, &tokens.to_string(), tape)
     });
     capped.or(renamed)
 }
 
-fn set(body: &[u8], path: &[&str], value: &str, tape: &mut Tape) -> Option<Vec<u8>> {
-    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+fn set(body: &[u8], path: &[&str], value: &str, tape: &mut Tape) -> Option<String> {
     let (mut parent, mut path) = (tape.parse(body)?, path);
     while let [key, rest @ ..] = path
         && !rest.is_empty()
@@ -99,7 +98,7 @@ fn set(body: &[u8], path: &[&str], value: &str, tape: &mut Tape) -> Option<Vec<u
         (parent, path) = (parent.get(key), rest);
     }
     let (key, inner) = path.split_first()?;
-    let value = inner.iter().rev().fold(value.to_owned(), |value, key| format!("{{\"{key}\":{value}}}"));
+    let value = inner.iter().rev().fold(String::from(value), |value, key| format!("{{\"{key}\":{value}}}"));
     let old = parent.get(key);
     let (span, text) = if old.exists() {
         (old.span(), value)
@@ -107,5 +106,5 @@ fn set(body: &[u8], path: &[&str], value: &str, tape: &mut Tape) -> Option<Vec<u
         let inside = parent.span().start + 1;
         (inside..inside, format!("\"{key}\":{value}{}", if parent.is_filled() { "," } else { "" }))
     };
-    (old.source() != text.as_bytes()).then(|| [&body[..span.start], text.as_bytes(), &body[span.end..]].concat())
+    if old.source() == text { None } else { parent.spliced(span, &text) }
 }

@@ -13,7 +13,7 @@ impl<'a> Url<'a> {
         let url = url.split_once('#').map_or(url, |(url, _)| url);
         let (url, query) = url.split_once('?').unwrap_or((url, ""));
         let third_slash = url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at);
-        let (origin, path) = url.split_at(third_slash);
+        let (origin, path) = url.split_at_checked(third_slash).unwrap_or((url, ""));
         Self { origin, path: path.trim_end_matches('/'), query }
     }
 

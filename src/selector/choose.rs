@@ -218,7 +218,7 @@ impl Chain {
         self.staying = None;
         let candidate = &mut self.candidates[index];
         (candidate.tries, candidate.running) = (candidate.tries + 1, candidate.running + 1);
-        !std::mem::take(&mut candidate.paced) && candidate.failures > 0
+        !core::mem::take(&mut candidate.paced) && candidate.failures > 0
     }
 
     /// Reports why the candidates before `end` that have had no attempt get none now.

@@ -1,6 +1,7 @@
 //! Draws up a call's chain.
 
 use super::{Candidate, Chain};
+use crate::prelude::*;
 use crate::request::{Http, Needs, Url, bare_model};
 use crate::world::World;
 use crate::{Capability, Format, Reason, jitter};

@@ -8,6 +8,7 @@ pub(crate) use choose::{Choice, Terms};
 pub(crate) use eligible::{Wanted, own_target};
 
 use crate::health::Queue;
+use crate::prelude::*;
 use crate::time::Millis;
 use crate::world::World;
 use crate::{Detail, Reason, Skip};
@@ -58,7 +59,7 @@ impl Chain {
     fn stand_in(&mut self, world: &mut World, index: usize, ticket: u64, queue: Option<Queue>) {
         let candidate = &mut self.candidates[index];
         let target = &mut world.targets[candidate.target];
-        if let Some(left) = std::mem::replace(&mut candidate.queue, queue).filter(|old| Some(*old) != queue) {
+        if let Some(left) = core::mem::replace(&mut candidate.queue, queue).filter(|old| Some(*old) != queue) {
             target.leave(world.now, left, ticket, candidate.credential);
         }
         if let Some(queue) = queue {
@@ -74,7 +75,7 @@ impl Chain {
 
     fn report_skip(&mut self, world: &mut World, index: usize, reason: Reason) {
         let candidate = &mut self.candidates[index];
-        if candidate.tries == 0 && !std::mem::replace(&mut candidate.skip_reported, true) {
+        if candidate.tries == 0 && !core::mem::replace(&mut candidate.skip_reported, true) {
             let target = world.targets[candidate.target].name.clone();
             world.emit(|_| Detail::Skip { target: target.clone(), reason });
             self.skipped.push(Skip { target, reason });

@@ -6,6 +6,7 @@ use snapshot::Unreadable;
 pub(crate) use snapshot::{Note, Pause, SharedBench, SharedBreaker, Snapshot, Stamp, Topic};
 
 use crate::json::to_text;
+use crate::prelude::*;
 use crate::store::STORE_TIMEOUT;
 use crate::time::{DAY, Millis, SECOND};
 use crate::{Evict, Name, StoreEntry, StoreOp, Stored};
@@ -115,7 +116,7 @@ impl Gossip {
         if !write && !may_read {
             return None;
         }
-        let wrote = write.then(|| (to_text(&self.known), std::mem::take(&mut self.unsent)));
+        let wrote = write.then(|| (to_text(&self.known), core::mem::take(&mut self.unsent)));
         let key = self.key.clone();
         let op = match &wrote {
             Some((value, _)) => {

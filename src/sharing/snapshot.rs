@@ -6,6 +6,7 @@
 use serde::Serialize;
 
 use crate::json::{Json, Tape};
+use crate::prelude::*;
 use crate::store::FORMAT_VERSION;
 use crate::time::{LATEST, LONGEST, Millis};
 use crate::words::words;

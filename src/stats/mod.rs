@@ -8,6 +8,7 @@ use serde::Serialize;
 pub(crate) use tally::Tally;
 pub use tally::{Figures, Spend};
 
+use crate::prelude::*;
 use crate::time::Millis;
 use crate::{BreakerState, Cause, Name};
 

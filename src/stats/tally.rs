@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::prelude::*;
 use crate::time::Millis;
 use crate::{AttemptReport, Class, Outcome};
 

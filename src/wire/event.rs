@@ -3,6 +3,7 @@
 use super::{anthropic, gemini, ollama, openai_chat, openai_responses};
 use crate::Tokens;
 use crate::json::Json;
+use crate::prelude::*;
 use crate::words::listed;
 
 /// Reads a `usage` object, in the spelling of OpenAI, Anthropic or the AI SDK.
@@ -57,22 +58,22 @@ impl<'a> Meaning<'a> {
         let mut fields = Fields::default();
         for (key, value) in event.entries() {
             match key {
-                b"choices" => fields.choices = value,
-                b"type" => fields.kind = value,
-                b"error" | b"errors" => fields.error = value.or(fields.error),
-                b"usage" => fields.usage = value,
-                b"object" => fields.object = value,
-                b"candidates" | b"promptFeedback" | b"usageMetadata" => fields.gemini = true,
-                b"done" => fields.ollama = true,
+                "choices" => fields.choices = value,
+                "type" => fields.kind = value,
+                "error" | "errors" => fields.error = value.or(fields.error),
+                "usage" => fields.usage = value,
+                "object" => fields.object = value,
+                "candidates" | "promptFeedback" | "usageMetadata" => fields.gemini = true,
+                "done" => fields.ollama = true,
                 _ => {}
             }
         }
         let mut meaning = Self { known: true, ..Self::default() };
         match fields.kind.escaped() {
             _ if fields.choices.exists() => openai_chat::read(fields.choices, &mut meaning),
-            b"ping" | b"keepalive" => meaning.ping = true,
-            kind if kind.starts_with(b"response.") => openai_responses::read_event(kind, event, &mut meaning),
-            kind if kind.starts_with(b"message") || kind.starts_with(b"content_block_") => {
+            "ping" | "keepalive" => meaning.ping = true,
+            kind if kind.starts_with("response.") => openai_responses::read_event(kind, event, &mut meaning),
+            kind if kind.starts_with("message") || kind.starts_with("content_block_") => {
                 anthropic::read(kind, event, &mut meaning)
             }
             _ if fields.gemini => gemini::read(event, &mut meaning),
@@ -101,9 +102,9 @@ impl<'a> Meaning<'a> {
     }
 
     /// The answer text, with its JSON escapes left in so that half of a surrogate pair survives.
-    pub fn escaped_text(&self) -> Vec<u8> {
-        let mut text = self.text.escaped().to_vec();
-        self.text.items().for_each(|part| text.extend(gemini::answer_text(part).escaped()));
+    pub fn escaped_text(&self) -> String {
+        let mut text = String::from(self.text.escaped());
+        self.text.items().for_each(|part| text.push_str(gemini::answer_text(part).escaped()));
         text
     }
 }

@@ -3,7 +3,8 @@
 //! It reads server-sent events with any line ends, and bare JSON values: Ollama's lines, Gemini's array, and the
 //! plain error that some servers put in the middle of an event stream.
 
-use std::ops::ControlFlow;
+use crate::prelude::*;
+use core::ops::ControlFlow;
 
 /// The largest event. Generated images arrive as one.
 pub const MAX_EVENT_BYTES: usize = 16 << 20;
@@ -86,7 +87,7 @@ impl Framer {
             }
             match chunk[0] {
                 b'{' => self.nesting = Some(Nesting::default()),
-                b']' if std::mem::take(&mut self.in_array) => return (1, each(Frame::ArrayEnd)),
+                b']' if core::mem::take(&mut self.in_array) => return (1, each(Frame::ArrayEnd)),
                 // The last three are the bytes of a byte order mark.
                 skipped @ (b'[' | b',' | b' ' | b'\t' | 0xef | 0xbb | 0xbf) => {
                     self.in_array |= skipped == b'[';
@@ -150,7 +151,7 @@ impl Framer {
                 return (chunk.len(), ControlFlow::Continue(()));
             }
         };
-        let mut line = std::mem::take(&mut self.partial);
+        let mut line = core::mem::take(&mut self.partial);
         line.extend_from_slice(&chunk[..length]);
         let flow = self.read_line(&line, each);
         line.clear();
@@ -160,7 +161,7 @@ impl Framer {
 
     fn read_line(&mut self, line: &[u8], each: &mut dyn FnMut(Frame) -> ControlFlow<()>) -> ControlFlow<()> {
         if line.is_empty() {
-            let data = std::mem::take(&mut self.data);
+            let data = core::mem::take(&mut self.data);
             return self.dispatch(&data, each);
         }
         // llama.cpp has sent its errors in a field named `error`.
@@ -177,7 +178,7 @@ impl Framer {
     }
 
     fn dispatch(&mut self, data: &[u8], each: &mut dyn FnMut(Frame) -> ControlFlow<()>) -> ControlFlow<()> {
-        match (std::mem::take(&mut self.name), data.trim_ascii()) {
+        match (core::mem::take(&mut self.name), data.trim_ascii()) {
             (Name::Ping, _) | (Name::Other, b"") => ControlFlow::Continue(()),
             (name, bytes) => each(Frame::Data { bytes, named_error: name == Name::Error }),
         }

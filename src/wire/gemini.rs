@@ -21,7 +21,7 @@ pub(super) fn read<'a>(event: Json<'a>, meaning: &mut Meaning<'a>) {
             let text = part.get("text");
             meaning.content |= text.is_filled() || (!text.exists() && part.is_filled());
             meaning.tool |= part.get("functionCall").is_set();
-            meaning.more |= part.entries().any(|(key, _)| key != b"text");
+            meaning.more |= part.entries().any(|(key, _)| key != "text");
         }
         meaning.more |= candidate.any(&["groundingMetadata", "citationMetadata"]).is_filled();
         meaning.choice(index, stop_for(candidate.get("finishReason").escaped()));
@@ -43,10 +43,10 @@ pub(super) fn answer_text(part: Json) -> Json {
     if part.get("thought").is_filled() { Json::default() } else { part.get("text") }
 }
 
-fn stop_for(reason: &[u8]) -> Option<Stop> {
+fn stop_for(reason: &str) -> Option<Stop> {
     Some(match reason {
-        b"" | b"FINISH_REASON_UNSPECIFIED" => return None,
-        b"MAX_TOKENS" => Stop::Capped,
+        "" | "FINISH_REASON_UNSPECIFIED" => return None,
+        "MAX_TOKENS" => Stop::Capped,
         _ if listed(FILTERS, reason) => Stop::Filtered,
         _ => Stop::Done,
     })

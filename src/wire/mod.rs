@@ -20,6 +20,7 @@ pub(crate) use whole::{Origin, read_whole};
 
 use crate::classifier::classify_error;
 use crate::json::Tape;
+use crate::prelude::*;
 use crate::time::{LATEST, Millis};
 use crate::{Class, Headers, Verdict};
 

@@ -8,12 +8,12 @@ pub(super) fn read<'a>(choices: Json<'a>, meaning: &mut Meaning<'a>) {
         let (mut index, mut stop, mut text) = (0, None, Json::default());
         for (key, value) in choice.entries() {
             match key {
-                b"index" if value.is_filled() => index = value.count().unwrap_or(0),
-                b"delta" | b"message" => text = read_delta(value, meaning).or(text),
-                b"text" => text = text.or(value),
-                b"finish_reason" => stop = stop_for(value.escaped()),
-                b"logprobs" => meaning.more |= value.is_set(),
-                b"error" if value.is_filled() => meaning.error = Some(value),
+                "index" if value.is_filled() => index = value.count().unwrap_or(0),
+                "delta" | "message" => text = read_delta(value, meaning).or(text),
+                "text" => text = text.or(value),
+                "finish_reason" => stop = stop_for(value.escaped()),
+                "logprobs" => meaning.more |= value.is_set(),
+                "error" if value.is_filled() => meaning.error = Some(value),
                 _ => {}
             }
         }
@@ -30,11 +30,11 @@ fn read_delta<'a>(delta: Json<'a>, meaning: &mut Meaning<'a>) -> Json<'a> {
     let mut text = Json::default();
     for (key, value) in delta.entries() {
         match key {
-            b"content" => text = value,
-            b"role" => {}
+            "content" => text = value,
+            "role" => {}
             _ if !value.is_filled() => {}
-            b"tool_calls" | b"function_call" => (meaning.content, meaning.more, meaning.tool) = (true, true, true),
-            b"refusal" | b"reasoning" | b"reasoning_content" | b"reasoning_details" | b"audio" | b"images" => {
+            "tool_calls" | "function_call" => (meaning.content, meaning.more, meaning.tool) = (true, true, true),
+            "refusal" | "reasoning" | "reasoning_content" | "reasoning_details" | "audio" | "images" => {
                 (meaning.content, meaning.more) = (true, true)
             }
             _ => meaning.more = true,
@@ -43,12 +43,12 @@ fn read_delta<'a>(delta: Json<'a>, meaning: &mut Meaning<'a>) -> Json<'a> {
     text
 }
 
-fn stop_for(reason: &[u8]) -> Option<Stop> {
+fn stop_for(reason: &str) -> Option<Stop> {
     Some(match reason {
-        b"" => return None,
-        b"length" | b"model_length" => Stop::Capped,
-        b"content_filter" => Stop::Filtered,
-        b"error" | b"insufficient_system_resource" | b"network_error" | b"abort" => Stop::Failed,
+        "" => return None,
+        "length" | "model_length" => Stop::Capped,
+        "content_filter" => Stop::Filtered,
+        "error" | "insufficient_system_resource" | "network_error" | "abort" => Stop::Failed,
         _ => Stop::Done,
     })
 }

@@ -2,6 +2,7 @@
 
 use super::event::{Meaning, Stop};
 use crate::Tokens;
+use crate::prelude::*;
 use crate::words::words;
 use crate::{Class, Verdict};
 

@@ -1,6 +1,6 @@
 //! Reads a streamed reply.
 
-use std::ops::ControlFlow;
+use core::ops::ControlFlow;
 
 use super::event::Meaning;
 use super::framer::{Frame, Framer};
@@ -8,6 +8,7 @@ use super::progress::{End, Part, Progress};
 use crate::Tokens;
 use crate::classifier::classify_error;
 use crate::json::Tape;
+use crate::prelude::*;
 use crate::time::Millis;
 use crate::{Class, Headers};
 
@@ -15,9 +16,9 @@ use crate::{Class, Headers};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Piece {
     /// The text, as the contents of a JSON string with the escapes left in. Empty if there is none.
-    pub text: Vec<u8>,
+    pub text: String,
     /// The event's JSON, if it carries more than that text. Empty JSON stands for the item that the host passed in.
-    pub data: Option<Vec<u8>>,
+    pub data: Option<String>,
 }
 
 /// What a reader needs besides the bytes.
@@ -99,7 +100,7 @@ impl Events {
         let Some(event) = context.tape.parse(bytes) else { return self.finish(Class::ServerError) };
         let mut meaning = Meaning::of(event);
         if let Some(error) = meaning.error {
-            let error = error.source().to_vec();
+            let error = error.source().as_bytes().to_vec();
             return self.fail(bytes, &error, context);
         }
         if self.sse_only && source != Source::Event {
@@ -113,8 +114,8 @@ impl Events {
                 (meaning.content, meaning.text) = (true, if event.is_string() { event } else { meaning.text });
             }
             let text = meaning.escaped_text();
-            let json = if source == Source::Item { &[][..] } else { bytes };
-            let data = (text.is_empty() || meaning.more).then(|| json.to_vec());
+            let json = if source == Source::Item { "" } else { event.source() };
+            let data = (text.is_empty() || meaning.more).then(|| json.into());
             pieces.push(Piece { text, data });
             self.withheld += usize::from(meaning.tool || self.progress.tool);
         }

@@ -33,8 +33,8 @@ pub(crate) fn read_whole(
         if let Some(error) = meaning.error
             && (origin == Origin::Provider || meaning.known || is_bare_envelope(value))
         {
-            let verdict = classify_error(None, headers, error.source(), wall);
-            let error = String::from_utf8_lossy(value.source()).into_owned();
+            let verdict = classify_error(None, headers, error.source().as_bytes(), wall);
+            let error = value.source().into();
             return Some((End { verdict, error: Some(error) }, meaning.usage));
         }
         progress.note(&meaning);

@@ -11,6 +11,7 @@ import type {
   StoreOp,
 } from '../generated/types.ts';
 import { CLASSES, HANDOVERS, OUTCOMES, REASONS } from '../generated/types.ts';
+import { fromCore } from './json.ts';
 
 export interface Failure {
   class: Class;
@@ -106,9 +107,9 @@ export class ActionReader {
         return { op, target: this.#whole() };
       case Op.Store:
       case Op.Share:
-        return { op, ticket: this.#number(), operation: this.#core.take() };
+        return { op, ticket: this.#number(), operation: fromCore(this.#core.take()) };
       case Op.Event:
-        return { op, event: this.#core.take() };
+        return { op, event: fromCore(this.#core.take()) };
       case Op.Answer:
       case Op.Partial:
       case Op.Unknown:
