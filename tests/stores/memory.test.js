@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { memoryStore } from 'llm-breakwater';
 import { storeContract, virtualClock } from 'llm-breakwater/testing';
-import { memoryStore } from '../../pkg/dist/store/memory.js';
 
 const clock = virtualClock();
 const shared = memoryStore({ clock });

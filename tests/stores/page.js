@@ -1,4 +1,4 @@
+import { indexedDbStore } from 'llm-breakwater/browser';
 import { storeContract } from 'llm-breakwater/testing';
-import { indexedDbStore } from '../../pkg/dist/browser/indexeddb.js';
 
 Object.assign(globalThis, { indexedDbStore, storeContract, store: indexedDbStore() });
