@@ -159,6 +159,14 @@ impl Engine {
         targets.map(|target| target.ready_in(self.world.now, target.credential.unwrap_or(0))).min().unwrap_or(0)
     }
 
+    /// Asks the store for news of the chain's targets, for a host that makes no calls while it waits for them.
+    pub fn refresh(&mut self, now: Millis, profile: &Profile, hooks: Hooks) -> Drain<'_, Action> {
+        self.set_time(now);
+        self.world.audience = Audience { call: None, listening: hooks.events, sharing: hooks.shared_store };
+        profile.0.chain.iter().for_each(|target| self.world.announce(*target));
+        self.world.out.drain(..)
+    }
+
     /// All that has been counted.
     pub fn stats(&mut self, now: Millis) -> Counted {
         self.set_time(now);

@@ -24,7 +24,7 @@ struct Scope {
     spent: f64,
     reserved: f64,
     /// The cost of the dearest attempt so far: the best guess at the next, where the request tells nothing.
-    dearest: f64,
+    dearest: Option<f64>,
     line: Line,
 }
 
@@ -48,7 +48,7 @@ pub(crate) struct Estimate {
 
 impl Scope {
     fn expected(&self, estimate: Estimate) -> f64 {
-        if estimate.bounded || !estimate.priced { estimate.usd } else { estimate.usd.max(self.dearest) }
+        if estimate.bounded || !estimate.priced { estimate.usd } else { estimate.usd.max(self.dearest.unwrap_or(0.0)) }
     }
 }
 
@@ -101,8 +101,11 @@ impl Scopes {
             let (ahead, cost) = (scope.line.ahead_of(ticket), scope.expected(estimate));
             let over =
                 |committed: f64| max_cost_usd.is_some_and(|most| committed + cost > most + 1e-12 || committed >= most);
+            // Until one such attempt has shown what it costs, any number of them might be too many.
+            let unforeseeable =
+                max_cost_usd.is_some() && estimate.priced && !estimate.bounded && scope.dearest.is_none();
             let full = max_concurrent.is_some_and(|most| scope.running as usize + ahead >= most as usize)
-                || (scope.running > 0 && over(scope.spent + scope.reserved));
+                || (scope.running > 0 && (over(scope.spent + scope.reserved) || unforeseeable));
             if max_calls.is_some_and(|most| scope.calls >= most) {
                 room = Room::Spent("maxCalls");
             } else if over(scope.spent) {
@@ -140,7 +143,13 @@ impl Scopes {
         });
     }
 
-    pub fn settle(&mut self, scope: Option<ScopeId>, usd: f64) {
-        self.climb(scope, &mut |scope| (scope.spent, scope.dearest) = (scope.spent + usd, scope.dearest.max(usd)));
+    /// `typical` says that a priced attempt ran to its end.
+    pub fn settle(&mut self, scope: Option<ScopeId>, usd: f64, typical: bool) {
+        self.climb(scope, &mut |scope| {
+            scope.spent += usd;
+            if typical {
+                scope.dearest = Some(scope.dearest.map_or(usd, |dearest| dearest.max(usd)));
+            }
+        });
     }
 }

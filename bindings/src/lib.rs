@@ -123,6 +123,10 @@ impl Core {
         self.profiles[profile].settings().stale_ms.is_some()
     }
 
+    pub fn output_cap(&self, profile: usize) -> Option<u32> {
+        self.profiles[profile].settings().limits.output_tokens
+    }
+
     pub fn chain(&self, profile: usize) -> Vec<usize> {
         self.profiles[profile].chain().to_vec()
     }
@@ -266,6 +270,11 @@ impl Core {
 
     pub fn ready_in(&mut self, now: f64, profile: usize) -> f64 {
         self.engine.ready_in(now as Millis, &self.profiles[profile]) as f64
+    }
+
+    pub fn refresh(&mut self, now: f64, profile: usize, bits: u32) -> Actions {
+        self.seed();
+        self.outbox.write(self.engine.refresh(now as Millis, &self.profiles[profile], hooks(bits)))
     }
 
     pub fn stats(&mut self, now: f64) -> String {

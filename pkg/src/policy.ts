@@ -96,8 +96,13 @@ export class Policy {
 
   /** How long until any target of the chain would take a call: 0 unless all are open, benched or paced. */
   readyInMs(): number {
-    const { engine, clock } = this.#context.runtime;
-    return engine.core.ready_in(clock.now(), engine.idOf(this.#context.profile));
+    const context = this.#context;
+    const { engine, clock } = context.runtime;
+    keepAlive(
+      context,
+      carryOut(context, engine.core.refresh(clock.now(), engine.idOf(context.profile), context.hooks)),
+    );
+    return engine.core.ready_in(clock.now(), engine.idOf(context.profile));
   }
 
   stats(): Stats {

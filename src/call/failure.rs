@@ -6,7 +6,7 @@ use super::state::{Call, Conclusion, Phase};
 use crate::prelude::*;
 use crate::time::{Millis, SECOND};
 use crate::world::World;
-use crate::{Action, AfterOutput, Alert, Class, Ending, Failure, Handover, Outcome, Question, Reason};
+use crate::{Action, AfterOutput, Alert, Class, Ending, Failure, Handover, Interface, Outcome, Question, Reason};
 
 const LEAST_RESCUE_TIME: Millis = 50;
 
@@ -60,7 +60,8 @@ impl Call {
         // A template would hide a mistake that the caller must mend.
         let mistake =
             matches!(last, InvalidRequest | Cancelled | Unknown | Auth | ModelNotFound | Limit | KeyConflict | Store);
-        let allowed = !mistake || self.settings().fallback_on.contains(&last);
+        let allowed =
+            (!mistake || self.settings().fallback_on.contains(&last)) && self.plan.interface != Interface::Once;
         self.leave_lines(world);
         self.asking = None;
         if last.may_pass() && !self.attempts.is_empty() && !resume && last != Cancelled {

@@ -9,7 +9,8 @@ use crate::time::Millis;
 use crate::world::World;
 use crate::{Action, Class, Ending, Interface, Outcome, Question, Reason, Request, StoreOp, Stored};
 
-const SETTLE_RETRIES: u8 = 2;
+/// The pause before the last write is repeated. It doubles each time.
+const SETTLE_BACKOFF: Millis = 25;
 /// Even past the deadline, a paid answer is worth this long a wait for the store.
 const LEAST_SETTLE_TIME: Millis = 250;
 
@@ -69,20 +70,17 @@ impl Call {
             },
             Phase::Effect if now < self.deadline.ends => return Some(self.deadline.ends),
             Phase::Effect => self.conclude_unknown(world),
-            Phase::Stale { until, .. }
-            | Phase::LastResort { until, .. }
-            | Phase::Recording { until, .. }
-            | Phase::Settling { until, .. }
+            Phase::Settling { until, ref mut again, .. } if now < until => match again.take_if(|(at, _)| *at <= now) {
+                Some((_, op)) => self.ask_store(world, op),
+                None => return Some(again.as_ref().map_or(until, |(at, _)| until.min(*at))),
+            },
+            Phase::Stale { until, .. } | Phase::LastResort { until, .. } | Phase::Recording { until, .. }
                 if now < until =>
             {
                 return Some(until);
             }
             Phase::LastResort { .. } => self.supplied(world, false),
             Phase::Recording { .. } => self.recorded(world, None),
-            Phase::Settling { ref mut retries, .. } => {
-                *retries = 0;
-                self.stored(world, Stored::Failed);
-            }
             _ => self.stored(world, Stored::Failed),
         }
         None
@@ -118,11 +116,11 @@ impl Call {
                 }
                 _ => self.rescue(world, failure, Class::Unavailable, resume),
             },
-            (Phase::Settling { until, retries, conclusion }, Some(claim)) => {
-                match claim.retry(stored).filter(|_| retries > 0) {
+            (Phase::Settling { until, tries, conclusion, .. }, Some(claim)) => {
+                let at = world.now + (SETTLE_BACKOFF << tries.min(8));
+                match claim.retry(stored).filter(|_| at < until) {
                     Some(op) => {
-                        self.ask_store(world, op);
-                        self.phase = Phase::Settling { until, retries: retries - 1, conclusion };
+                        self.phase = Phase::Settling { until, tries: tries + 1, again: Some((at, op)), conclusion }
                     }
                     None => self.finish(world, *conclusion),
                 }
@@ -151,7 +149,7 @@ impl Call {
             ),
             Finding::Answered(record) => {
                 let conclusion = Conclusion::served(
-                    Ending::Recorded(record.value.unwrap_or_default()),
+                    Ending::Recorded(record.value.unwrap_or_else(|| "{}".into())),
                     Outcome::Replayed,
                     record.degraded,
                 );
@@ -234,9 +232,10 @@ impl Call {
             record.target = target;
             ledger::overwrite(Shelf::Stale, slot.key, record, stale_life, text)
         });
-        // Nobody waits for the stale copy, so its ticket is one that is never awaited.
-        world.out.extend(stale.map(|op| Action::Store(u32::MAX, op)));
+        let place = world.out.len() + usize::from(op.is_some());
         self.settle(world, op, true, conclusion);
+        // Nobody waits for the stale copy: it goes after the key's write, with a ticket that is never awaited.
+        stale.into_iter().for_each(|op| world.out.insert(place, Action::Store(u32::MAX, op)));
     }
 
     fn settle(&mut self, world: &mut World, op: Option<StoreOp>, awaited: bool, conclusion: Conclusion) {
@@ -246,6 +245,6 @@ impl Call {
             return self.finish(world, conclusion);
         }
         let until = world.now + (self.deadline.ends - world.now).clamp(LEAST_SETTLE_TIME, STORE_TIMEOUT);
-        self.phase = Phase::Settling { until, retries: SETTLE_RETRIES, conclusion: Box::new(conclusion) };
+        self.phase = Phase::Settling { until, tries: 0, again: None, conclusion: Box::new(conclusion) };
     }
 }

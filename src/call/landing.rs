@@ -188,7 +188,8 @@ impl Call {
         let tokens = f64::from(billed.input.unwrap_or(0)) + f64::from(billed.output.unwrap_or(0));
         let spend = Spend { tokens, usd: target.spec.price.map_or(0.0, |price| price.of(billed)) };
         let uncounted = verdict.class == Class::Ok && billed.output.is_none();
-        world.scopes.settle(self.scope, if uncounted { spend.usd.max(flight.reserved) } else { spend.usd });
+        let typical = verdict.class == Class::Ok && target.spec.price.is_some();
+        world.scopes.settle(self.scope, if uncounted { spend.usd.max(flight.reserved) } else { spend.usd }, typical);
 
         target.tally.attempt(report, spend, overtaken);
         if verdict.class == Class::Ok {

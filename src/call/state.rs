@@ -9,7 +9,8 @@ use crate::selector::{Chain, Terms};
 use crate::time::Millis;
 use crate::world::{Audience, World};
 use crate::{
-    AttemptReport, Class, Ending, Failure, Format, Hooks, Interface, Name, Outcome, Profile, Reason, ScopeId, Verdict,
+    AttemptReport, Class, Ending, Failure, Format, Hooks, Interface, Name, Outcome, Profile, Reason, ScopeId, StoreOp,
+    Verdict,
 };
 
 pub(super) enum Phase {
@@ -41,10 +42,11 @@ pub(super) enum Phase {
         until: Millis,
         conclusion: Box<Conclusion>,
     },
-    /// The key's last write is under way.
+    /// The key's last write is under way, or has failed and is repeated at the time in `again`.
     Settling {
         until: Millis,
-        retries: u8,
+        tries: u32,
+        again: Option<(Millis, StoreOp)>,
         conclusion: Box<Conclusion>,
     },
     Done,
@@ -211,7 +213,8 @@ impl Call {
     }
 
     pub(super) fn has_rescue(&self) -> bool {
-        self.plan.hooks.last_resort || self.stale.as_ref().is_some_and(|stale| !stale.looked_up)
+        self.plan.hooks.last_resort && self.plan.interface != Interface::Once
+            || self.stale.as_ref().is_some_and(|stale| !stale.looked_up)
     }
 
     pub(super) fn terms(&self) -> Terms {

@@ -28,7 +28,7 @@ const BROKEN_REPLY: &str = "unexpected end of json input|incomplete json segment
     ai_emptyresponsebodyerror|ai_invalidresponsedataerror|stream ended without|ended without sending any chunks";
 /// Errors that stand for a provider's reply even when they have no status.
 const FROM_PROVIDER: &str = "apierror|apicallerror|aierror|aigatewayerror|inferenceupstreamerror|\
-    streamprovidererror|throttlingexception|serviceunavailableexception|modelstreamerror|responseerror";
+    providererror|throttlingexception|serviceunavailableexception|modelstreamerror|responseerror";
 
 /// Classifies a thrown error.
 ///

@@ -93,8 +93,8 @@ impl Record {
         }
         let life = (self.until - self.at).max(0);
         let (ttl_ms, evict) = match (shelf, self.stage) {
-            (Shelf::Effect, Stage::Claimed) => (None, Evict::Never),
-            (Shelf::Effect, Stage::Done) => (None, Evict::Last),
+            // To forget an effect would be to allow it again.
+            (Shelf::Effect, _) => (None, Evict::Never),
             // A dead claim is kept for a while, to tell the next owner what may have been billed.
             (_, Stage::Claimed) => (Some(life + DAY), if life > 0 { Evict::Never } else { Evict::First }),
             (_, Stage::Done) => (Some(life), Evict::First),

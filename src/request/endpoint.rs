@@ -11,6 +11,8 @@ pub(crate) enum Endpoint {
     Generation(Format),
     /// It looks like generation in a format that we cannot read. It may be repeated.
     OtherGeneration,
+    /// Speech, transcripts and images. It may be repeated.
+    Media,
     /// Embeddings, token counts and the like: JSON for JSON, with no effect.
     Computation,
     /// It changes nothing.
@@ -21,12 +23,17 @@ pub(crate) enum Endpoint {
 
 const COMPUTATIONS: &str = "embeddings embed embedContent batchEmbedContents count_tokens countTokens input_tokens \
     moderations rerank tokenize";
+const MEDIA_PATHS: &str = "/audio/speech|/audio/transcriptions|/audio/translations|/images/edits|/images/variations|\
+    /images/generations";
 const STATEFUL_PATHS: &str = "thread|batch|video|job|assistant|conversation|file|upload|/runs|session|prediction|\
     interaction|agent|tuning|cachedContents|LongRunning|async";
 
 pub(super) fn identify(method: &str, url: Url, body: Json) -> Endpoint {
     if ["GET", "HEAD", "OPTIONS"].iter().any(|safe| method.eq_ignore_ascii_case(safe)) {
         return Endpoint::Read;
+    }
+    if method.eq_ignore_ascii_case("POST") && mentions(url.path.as_bytes(), MEDIA_PATHS) {
+        return Endpoint::Media;
     }
     if !method.eq_ignore_ascii_case("POST") || !body.is_object() {
         return Endpoint::Action;

@@ -13,8 +13,9 @@ const OPAQUE: &str = "parameters input_schema inputSchema schema json_schema res
 /// Fields that refer to something that one provider holds.
 const HELD: &str = "previous_response_id previous_interaction_id conversation cachedContent cached_content container \
     file_id file_ids vector_store_ids fileSearchStoreNames previousResponseId encrypted_content";
+const ACTING_FIELDS: &str = "background mcp_servers mcpServers conversation container";
 /// Tools that the provider runs, and that can change things.
-const ACTING_TOOLS: &str = "mcp mcp_toolset code_interpreter openai.mcp";
+const ACTING_TOOLS: &str = "mcp mcp_toolset code_interpreter openai.mcp openai.code_interpreter";
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Needs {
@@ -55,9 +56,11 @@ impl Needs {
             listed(ACTING_TOOLS, tool.any(&["id", "type"]).escaped())
                 || tool.any(&["mcpServers", "mcp_servers"]).is_set()
         };
-        needs.acts =
-            ["background", "mcp_servers", "conversation", "container"].iter().any(|key| body.get(key).is_filled())
-                || body.get("tools").items().any(acting_tool);
+        // The AI SDK keeps such fields in one object for each provider.
+        let mut levels = body.get("providerOptions").entries().map(|(_, options)| options).chain([body]);
+        needs.acts = levels
+            .any(|level| level.entries().any(|(key, value)| listed(ACTING_FIELDS, key) && value.is_filled()))
+            || body.get("tools").items().any(acting_tool);
         // A stored prompt, and a job that the caller will ask its own provider about.
         needs.pinned |= body.get("prompt").get("id").is_set() || body.get("background").is_filled();
         needs
@@ -108,7 +111,7 @@ impl Needs {
                 "image" | "image_url" | "input_image" | "video_url" => self.add_if(true, Capability::Vision),
                 "input_audio" | "audio_url" | "audio" => self.add_if(true, Capability::Audio),
                 "tool_use" | "function_call" | "custom_tool_call" | "tool-call" => self.tool_calls += 1,
-                "item_reference" => self.pinned = true,
+                "item_reference" | "reference" => self.pinned = true,
                 _ => {}
             },
             "mimeType" | "mime_type" | "mediaType" | "media_type" => {
@@ -117,6 +120,7 @@ impl Needs {
                 self.add_if(word.starts_with("audio"), Capability::Audio);
             }
             "functionCall" | "function_call" => self.tool_calls += u32::from(value.is_object()),
+            "audio" => self.pinned |= value.get("id").is_set(),
             "fileUri" | "file_uri" => self.pinned |= crate::words::mentions(word.as_bytes(), "/files/|gs://"),
             _ => self.pinned |= value.is_filled() && listed(HELD, key),
         }

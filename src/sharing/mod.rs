@@ -34,6 +34,7 @@ struct Exchange {
     wrote: Option<(String, Haste)>,
 }
 
+#[derive(Default)]
 pub(crate) struct Gossip {
     key: String,
     instance: u64,
@@ -43,6 +44,8 @@ pub(crate) struct Gossip {
     exchange: Option<Exchange>,
     exchanged_at: Option<Millis>,
     written_at: Millis,
+    /// When a failure was last written.
+    troubled_at: Option<Millis>,
     unsent: Haste,
     unsent_notes: u32,
     batch: u32,
@@ -53,22 +56,7 @@ pub(crate) struct Gossip {
 
 impl Gossip {
     pub fn new(now: Millis, key: String, instance: u64) -> Self {
-        let (known, stored, exchange, exchanged_at, unsent, unsent_notes, conflicts, connected) = Default::default();
-        let (written_at, batch) = (now, FIRST_BATCH);
-        Self {
-            key,
-            instance,
-            known,
-            stored,
-            exchange,
-            exchanged_at,
-            written_at,
-            unsent,
-            unsent_notes,
-            batch,
-            conflicts,
-            connected,
-        }
+        Self { key, instance, written_at: now, batch: FIRST_BATCH, ..Self::default() }
     }
 
     fn stamp(&self, wall: Millis) -> Stamp {
@@ -110,11 +98,14 @@ impl Gossip {
             && match self.unsent {
                 Haste::Nothing => false,
                 Haste::Routine => now - self.written_at >= WRITE_EVERY || self.unsent_notes >= self.batch,
-                Haste::Trouble => may_read || now - self.written_at >= READ_EVERY / 4 || self.conflicts > 0,
+                Haste::Trouble => self.troubled_at.is_none_or(|at| now - at >= READ_EVERY / 4) || self.conflicts > 0,
                 Haste::AtOnce => true,
             };
         if !write && !may_read {
             return None;
+        }
+        if write && self.unsent == Haste::Trouble {
+            self.troubled_at = Some(now);
         }
         let wrote = write.then(|| (to_text(&self.known), core::mem::take(&mut self.unsent)));
         let key = self.key.clone();

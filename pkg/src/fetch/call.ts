@@ -10,7 +10,7 @@ import type { Context } from '../options/context.ts';
 import type { Json } from '../options/types.ts';
 import { headersFor, headerText } from './credentials.ts';
 import { type Fetch, followRedirects, isRedirect } from './redirects.ts';
-import { addressOf, describeRequest, type Outgoing, readBody } from './request.ts';
+import { addressOf, describeRequest, type Outgoing, readBody, refuseAsPlatformWould } from './request.ts';
 import { errorReply, readReply, respond, writeReply } from './response.ts';
 
 const decode = (content: string | Uint8Array): string =>
@@ -142,7 +142,12 @@ export class FetchCall extends StreamingCall<Uint8Array> {
   }
 
   protected override commit(action: Commit): void {
-    this.#resolve(respond(this.readable(), this.winner?.response as Response, action, this.#report));
+    try {
+      this.#resolve(respond(this.readable(), this.winner?.response as Response, action, this.#report));
+    } catch (error) {
+      this.#reject(error);
+      this.cancel(error);
+    }
   }
 
   protected override deliver(attempt: Attempt, keep: number): void {
@@ -169,7 +174,7 @@ export class FetchCall extends StreamingCall<Uint8Array> {
   protected finish(done: Done, error: unknown): void {
     const { report } = done;
     this.#preparing?.abort();
-    this.#reported(report);
+    this.#reported(error === undefined ? report : Object.defineProperty(report, 'error', { value: error }));
     if (this.winner) {
       const breaks = done.op === Op.Failed && done.failure.handover !== 'asSent';
       return breaks ? this.outlet.fail(error, this.isCancelled) : this.outlet.close();
@@ -197,6 +202,7 @@ export class FetchCall extends StreamingCall<Uint8Array> {
 
   #failedReply(failure: Failure, error: unknown): [BodyInit, Parameters<typeof respond>[1]] {
     if (failure.handover === 'thrown' || this.isCancelled) throw error;
+    if (failure.class === 'unknown') refuseAsPlatformWould(this.#outgoing);
     const blamed = this.blamed(failure);
     if (failure.handover === 'asSent' && blamed?.response)
       return [joinBytes(blamed.held as Uint8Array[]), blamed.response];

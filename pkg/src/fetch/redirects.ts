@@ -6,6 +6,11 @@ import { portable } from './credentials.ts';
 
 const MAX_REDIRECTS = 10;
 
+/** The target's fault, and classified like a failed connection, as the platform's own error would be. */
+class DeadEnd extends UsageError {
+  override readonly name = 'NetworkError';
+}
+
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
 export function isRedirect(response: Response): boolean {
@@ -25,16 +30,16 @@ export async function followRedirects(
   for (let count = 0; isRedirect(response); count++) {
     const location = response.headers.get('location');
     if (response.type === 'opaqueredirect') {
-      throw new UsageError(
+      throw new DeadEnd(
         'the server redirected, and a browser hides where to, so the key cannot safely follow: use the final URL',
       );
     }
     if (mode === 'manual' || location === null) break;
     if (response.body) discard(response.body);
     const next = new URL(location, url);
-    if (mode === 'error' || count === MAX_REDIRECTS || !/^https?:$/.test(next.protocol)) {
-      throw new UsageError('the server sent a redirect that cannot be followed');
-    }
+    if (mode === 'error') throw new UsageError("the server redirected, and the request has `redirect: 'error'`");
+    if (count === MAX_REDIRECTS || !/^https?:$/.test(next.protocol))
+      throw new DeadEnd('the server sent a redirect that cannot be followed');
     const headers = next.origin === url.origin ? new Headers(request.headers) : portable(request.headers as Headers);
     const becomesGet =
       response.status === 303

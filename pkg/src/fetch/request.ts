@@ -80,3 +80,8 @@ export function describeRequest({ url, method, headers }: Outgoing): string {
 export function addressOf(url: URL): string {
   return url.origin + url.pathname + url.search;
 }
+
+/** Throws if the arguments were wrong, as with a GET that has a body. Checking each call ahead would be too slow. */
+export function refuseAsPlatformWould({ url, method, headers, body, init }: Outgoing): void {
+  new Request(url, { ...init, method, headers, body });
+}

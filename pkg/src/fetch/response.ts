@@ -5,6 +5,9 @@ import { headerText } from './credentials.ts';
 
 const REPORT = /* @__PURE__ */ Symbol.for('llm-breakwater.report');
 
+/** `error` is set if the call failed. It is not enumerable, since its cause may quote the prompt. */
+export type FetchReport = Report & { readonly error?: unknown };
+
 type Disclosure = Pick<Report, 'outcome' | 'servedBy' | 'degraded'>;
 type Head = Pick<Response, 'status' | 'statusText' | 'headers'> & { url?: string };
 
@@ -12,7 +15,7 @@ type Head = Pick<Response, 'status' | 'statusText' | 'headers'> & { url?: string
  * The report of the call that gave this Response. It settles when the body has ended, well or not.
  * An error of the openai or Anthropic SDK will do too, since it keeps the Response's headers.
  */
-export function reportOf(response: { headers?: unknown }): Promise<Report> {
+export function reportOf(response: { headers?: unknown }): Promise<FetchReport> {
   const report = (response?.headers as Record<symbol, Promise<Report>> | undefined)?.[REPORT];
   return (
     report ??
@@ -26,7 +29,10 @@ export function respond(
   { outcome, servedBy, degraded }: Disclosure,
   report: Promise<Report>,
 ): Response {
-  const { status, statusText, url } = head;
+  // Servers send statuses and reason phrases that a Response cannot be made with.
+  const status = head.status > 599 ? 502 : head.status;
+  const statusText = /^[ -~]*$/.test(head.statusText) ? head.statusText : '';
+  const { url } = head;
   const response = new Response(status === 204 || status === 205 || status === 304 ? null : body, {
     status,
     statusText,

@@ -72,6 +72,9 @@ export abstract class Call {
   protected requestCopy(target: number): Json {
     return structuredClone(this.shrunk?.get(target) ?? this.context.host.request);
   }
+  protected requestJson(request: Json): string {
+    return JSON.stringify(request);
+  }
   protected lastResort(error: PolicyError): unknown {
     return this.context.host.lastResort?.(error);
   }
@@ -313,7 +316,7 @@ export abstract class Call {
         this.context.runtime.destination(target).target,
       );
       this.shrunk = (this.shrunk ?? new Map()).set(target, smaller);
-      return smaller == null ? undefined : JSON.stringify(smaller);
+      return smaller == null ? undefined : this.requestJson(smaller);
     };
     ask(shrink, (json) => this.signal(Signal.Shrunk, this.engine.put(json?.value)));
   }

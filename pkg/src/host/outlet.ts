@@ -12,14 +12,19 @@ export interface Sink<Item> {
 export class Outlet<Item> {
   sink: Sink<Item> | undefined;
   /** The reader is waiting, and there is nothing for it. */
-  hungry = false;
+  #hungry = false;
   readonly #items: Item[] = [];
   #next = 0;
   #end: ((sink: Sink<Item>) => void) | undefined;
 
+  /** How many items have come since the reader last caught up. */
+  get backlog(): number {
+    return this.#items.length;
+  }
+
   push(item: Item): void {
-    if (!this.hungry) return void this.#items.push(item);
-    this.hungry = false;
+    if (!this.#hungry) return void this.#items.push(item);
+    this.#hungry = false;
     this.sink?.enqueue(item);
   }
 
@@ -30,7 +35,7 @@ export class Outlet<Item> {
       if (this.#next === this.#items.length) this.#drop();
       this.sink?.enqueue(item);
     } else {
-      this.hungry = true;
+      this.#hungry = true;
     }
     this.#endIfEmpty();
   }

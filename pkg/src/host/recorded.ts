@@ -1,5 +1,6 @@
 // A value as the store holds it. The wrapping lets `undefined` be stored too.
 
+import { check, OBJECT } from '../options/check.ts';
 import { strictJson } from './functions.ts';
 
 export function writeValue(value: unknown): string {
@@ -7,5 +8,7 @@ export function writeValue(value: unknown): string {
 }
 
 export function readValue<Value>(text: string): Value {
-  return text === '' ? (undefined as Value) : JSON.parse(text).value;
+  const wrapped = JSON.parse(text);
+  check('a stored value', wrapped, OBJECT);
+  return wrapped.value;
 }

@@ -3,35 +3,37 @@ import type { Attempt } from './attempt.ts';
 import { Call } from './call.ts';
 import { Outlet } from './outlet.ts';
 
-/** A shorter pause is the reader's ordinary work, and not worth a step. */
-const NOTICEABLE_MS = 2;
+/** Reading this far ahead lets a short body end by itself, as it does with the platform's fetch if nobody reads it. */
+const READ_AHEAD = 16;
 
-/** A call whose answer is read piece by piece. Once it has begun, upstream is read no faster than the caller reads. */
+/** A call whose answer is read piece by piece. Once it has begun, upstream is read little faster than the caller reads. */
 export abstract class StreamingCall<Item> extends Call {
   protected readonly outlet = new Outlet<Item>();
   /** All that was delivered, if the answer is to be stored. */
   protected recording: Item[] | undefined;
-  #pausedAt = 0;
+  /** Since when the caller has kept the stream waiting. */
+  #pausedAt: number | undefined;
 
   protected override wantsMore(attempt: Attempt): boolean {
-    return attempt !== this.winner || this.outlet.hungry;
+    if (attempt !== this.winner || this.outlet.backlog < READ_AHEAD) return true;
+    this.#pausedAt ??= this.now;
+    return false;
   }
 
   /** The caller asks for the next item. */
   protected pull(): void {
     this.outlet.pull();
-    if (!this.outlet.hungry || !this.winner) return;
+    if (this.#pausedAt === undefined || this.outlet.backlog > 0) return;
     this.beforeTick();
-    this.readOn(this.winner);
+    this.#pausedAt = undefined;
+    if (this.winner) this.readOn(this.winner);
   }
 
-  /** Tells the core for how long the caller has kept the stream waiting. */
   protected override beforeTick(): void {
-    if (!this.winner?.source || this.winner.reading) return;
-    const waited = this.context.runtime.clock.now() - this.#pausedAt;
-    if (waited < NOTICEABLE_MS) return;
-    this.#pausedAt += waited;
-    this.signal(Signal.Backpressure, waited);
+    if (this.#pausedAt === undefined) return;
+    const waited = this.time() - this.#pausedAt;
+    this.#pausedAt = this.now;
+    if (waited > 0) this.signal(Signal.Backpressure, waited);
   }
 
   /** The caller reads no further. */
@@ -41,12 +43,12 @@ export abstract class StreamingCall<Item> extends Call {
   }
 
   protected emit(item: Item): void {
-    this.#pausedAt = this.now;
     this.recording?.push(item);
     this.outlet.push(item);
   }
 
   protected override reset(): void {
+    this.#pausedAt = undefined;
     this.recording &&= [];
   }
 
