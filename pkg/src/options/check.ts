@@ -2,7 +2,7 @@
 
 import type { HostOptions } from './types.ts';
 
-type Check = [test: (value: unknown) => boolean, what: string];
+export type Check = [test: (value: unknown) => boolean, what: string];
 
 const hasMethods = (value: unknown, ...names: string[]): boolean =>
   names.every((name) => typeof (value as Record<string, unknown> | null)?.[name] === 'function');
