@@ -1,0 +1,3 @@
+import * as slim from 'llm-breakwater/slim';
+
+globalThis.slim = slim;
