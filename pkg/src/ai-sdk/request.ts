@@ -23,10 +23,13 @@ export class ModelRequest<Model extends { modelId: string }, Given extends CallO
       options = { ...options, providerOptions };
     }
     const { host, runtime, profile } = roster.context;
+    const { core } = runtime.engine;
+    const profileId = runtime.engine.idOf(profile);
+    const cap = 'prompt' in options && options.maxOutputTokens === undefined ? core.output_cap(profileId) : undefined;
     const step = host.key === undefined ? 0 : stepOf(options);
     this.roster = step === 0 ? roster : roster.with({ key: `${host.key}\nstep ${step}` });
-    this.options = options;
-    this.#isStored = host.key !== undefined || runtime.engine.core.serves_stale(runtime.engine.idOf(profile));
+    this.options = cap === undefined ? options : { ...options, maxOutputTokens: cap };
+    this.#isStored = host.key !== undefined || core.serves_stale(profileId);
   }
 
   json(options: Given = this.options): string {

@@ -150,7 +150,7 @@ export class ModelStreamCall extends StreamingCall<StreamPart> {
     return this.#request.copy(this.shrunk?.get(target));
   }
 
-  protected requestJson(options: CallOptions): string {
+  protected override requestJson(options: CallOptions): string {
     return this.#request.json(options);
   }
 

@@ -67,7 +67,7 @@ abstract class WholeCall<
     return this.#request.copy(this.shrunk?.get(target));
   }
 
-  protected requestJson(options: Given): string {
+  protected override requestJson(options: Given): string {
     return this.#request.json(options);
   }
 
