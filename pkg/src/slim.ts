@@ -13,3 +13,5 @@ export async function init(url: string | URL = new URL('./generated/core_bg.wasm
 export const { createPolicy, classify } = /* @__PURE__ */ entry(() => {
   throw new Error('llm-breakwater/slim has no wasm yet: `await init()` first');
 });
+
+export { type FetchEventsInit, fetchEvents, type RelayedEvent } from './relay/read.ts';
