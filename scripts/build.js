@@ -1,9 +1,18 @@
 // Builds pkg/dist: the wasm, its glue and types, and the TypeScript hosts.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { copyFileSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
-import { deflateAsync } from '@gfx/zopfli';
 import { buildSync } from 'esbuild';
 
 const WASM = 'wasm32-unknown-unknown';
@@ -16,6 +25,8 @@ function run(command, args, env) {
   const PATH = join(root, 'node_modules/.bin') + delimiter + process.env.PATH;
   execFileSync(command, args, { cwd: root, stdio: ['ignore', 2, 2], env: { ...process.env, PATH, ...env } });
 }
+
+const xtask = (...args) => run('cargo', ['run', '--quiet', '--locked', '--package=xtask', '--', ...args]);
 
 function compileWasm() {
   // Panic locations name source files, and must not name this machine's folders.
@@ -37,26 +48,29 @@ function compileWasm() {
   return join(target, WASM, 'release/llm_breakwater_bindings.wasm');
 }
 
-/** Optimizing takes most of a rebuild's time, so its result is kept for as long as its input is the same. */
+/** Optimizes in place, and returns the result deflated. This takes most of a rebuild's time, so its result is kept for as long as its input is the same. */
 function optimize(wasm) {
   const flags = ['-Oz', '--strip-debug', '--strip-producers'];
   const digest = createHash('sha256').update(readFileSync(wasm)).update(flags.join()).digest('hex');
   const folder = join(target, 'wasm-opt');
   const optimized = join(folder, `${digest}.wasm`);
-  if (!existsSync(optimized)) {
+  const deflated = `${optimized}.deflate`;
+  if (!existsSync(deflated)) {
     rmSync(folder, { recursive: true, force: true });
     mkdirSync(folder);
     run('wasm-opt', [...flags, wasm, '-o', optimized]);
+    xtask('deflate', optimized, join(folder, 'partial'));
+    renameSync(join(folder, 'partial'), deflated);
   }
   copyFileSync(optimized, wasm);
+  return readFileSync(deflated);
 }
 
 /**
  * Base64 hides from gzip what it could compress, and makes the wasm a third larger on the wire. So it is compressed
  * first. The inflater is bundled in, and the package has no dependency.
  */
-async function inline(bytes) {
-  const deflated = Buffer.from(await deflateAsync(bytes, { numiterations: 5 }));
+function inline(bytes, deflated) {
   const contents = `
     import { inflateSync } from 'fflate/browser';
     import { fromBase64 } from '../host/bytes.ts';
@@ -68,11 +82,11 @@ async function inline(bytes) {
   writeFileSync(join(generated, 'inline.d.ts'), 'export function inlinedWasm(): Uint8Array<ArrayBuffer>;\n');
 }
 
-async function generate() {
-  run('cargo', ['run', '--quiet', '--locked', '--package', 'xtask', '--', compileWasm(), generated]);
+function generate() {
+  xtask('bind', compileWasm(), generated);
   const wasm = join(generated, 'core_bg.wasm');
-  optimize(wasm);
-  await inline(readFileSync(wasm));
+  const deflated = optimize(wasm);
+  inline(readFileSync(wasm), deflated);
   writeFileSync(
     join(generated, 'core_bg.d.wasm.ts'),
     'declare const module: WebAssembly.Module;\nexport default module;\n',
@@ -92,5 +106,5 @@ function publish() {
   }
 }
 
-await generate();
+generate();
 publish();

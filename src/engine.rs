@@ -5,7 +5,7 @@ use alloc::vec::Drain;
 use fastrand::Rng;
 use slotmap::{SlotMap, new_key_type};
 
-use crate::call::Call;
+use crate::call::{Call, Direct, DirectSend};
 use crate::health::Target;
 use crate::ledger::{self, Record, Shelf};
 use crate::prelude::*;
@@ -25,12 +25,27 @@ new_key_type! {
     pub struct CallId;
 }
 
+enum Slot {
+    Direct(Option<Direct>),
+    Whole(Box<Call>),
+}
+
+impl Slot {
+    fn call(&mut self, world: &mut World) -> Option<&mut Call> {
+        if let Self::Direct(direct) = self {
+            *self = Self::Whole(direct.take()?.into_call(world));
+        }
+        if let Self::Whole(call) = self { Some(call) } else { None }
+    }
+}
+
 /// Makes every decision for any number of calls. `now` is always the host's clock, which may stand still or jump.
 pub struct Engine {
     world: World,
-    calls: SlotMap<CallId, Box<Call>>,
+    calls: SlotMap<CallId, Slot>,
     opened: u64,
     swept_at: Millis,
+    last_direct: Option<Report>,
 }
 
 impl Engine {
@@ -50,7 +65,7 @@ impl Engine {
                 return Err(OptionError(format!("targets[{place}].name is \"{name}\", which an earlier target has")));
             }
         }
-        Ok(Self { world: World::new(targets), calls: SlotMap::default(), opened: 0, swept_at: 0 })
+        Ok(Self { world: World::new(targets), calls: SlotMap::default(), opened: 0, swept_at: 0, last_direct: None })
     }
 
     /// Seeds the jitter and the ids. Give each engine its own seed before its first call, or all will retry in step.
@@ -69,20 +84,51 @@ impl Engine {
     pub fn open(&mut self, now: Millis, profile: &Profile, scope: Option<ScopeId>) -> CallId {
         self.set_time(now);
         self.opened += 1;
-        self.calls.insert(Box::new(Call::new(&self.world, self.opened, profile.clone(), scope)))
+        self.calls.insert(Slot::Whole(Box::new(Call::new(
+            &self.world,
+            self.world.now,
+            self.opened,
+            profile.clone(),
+            scope,
+        ))))
+    }
+
+    /// A short cut for [`Self::open`] and [`Input::Begin`], for a `Run` with no scope, key, request or hook.
+    ///
+    /// It gives `None` unless the first attempt can simply go. If it can, the call goes on like any other.
+    pub fn open_direct(&mut self, now: Millis, profile: &Profile) -> Option<(CallId, DirectSend)> {
+        self.set_time(now);
+        let room = (self.calls.len() < MAX_CALLS).then_some(self.opened + 1)?;
+        let (direct, send) = Direct::begin(&mut self.world, room, profile)?;
+        self.opened += 1;
+        Some((self.calls.insert(Slot::Direct(Some(direct))), send))
+    }
+
+    /// A short cut for [`News::Returned`](crate::News::Returned) on such a call. If it gives a report, the call is
+    /// over and `value` is its answer. If not, nothing has changed.
+    pub fn finish_direct(&mut self, now: Millis, id: CallId, value: Option<&[u8]>) -> Option<&Report> {
+        self.world.now = self.world.clock.read(now);
+        let Slot::Direct(Some(direct)) = self.calls.get_mut(id)? else { return None };
+        let room = self.last_direct.take().map(|report| report.attempts).unwrap_or_default();
+        self.last_direct = Some(direct.finish(&mut self.world, value, room)?);
+        self.calls.remove(id);
+        self.world.tape.release_if_large();
+        self.last_direct.as_ref()
     }
 
     /// Takes in one input, and returns all that is to be done. After [`Action::Done`], send the call no more ticks.
     pub fn step(&mut self, now: Millis, id: CallId, input: Input) -> Drain<'_, Action> {
         self.world.now = self.world.clock.read(now);
         self.world.crowded = self.calls.len() > MAX_CALLS;
-        match (self.calls.get_mut(id), input) {
-            (Some(call), input) => call.step(&mut self.world, input),
-            (None, Input::Tick) => self.world.out.push(self.given_up_for_lost()),
-            (None, _) => {}
-        }
-        if self.calls.get(id).is_some_and(|call| call.is_done()) {
-            self.calls.remove(id);
+        match self.calls.get_mut(id).and_then(|slot| slot.call(&mut self.world)) {
+            Some(call) => {
+                call.step(&mut self.world, &input);
+                if call.is_done() {
+                    self.calls.remove(id);
+                }
+            }
+            None if matches!(input, Input::Tick) => self.world.out.push(self.given_up_for_lost()),
+            None => {}
         }
         self.world.tape.release_if_large();
         self.sweep();
@@ -91,7 +137,7 @@ impl Engine {
 
     /// The caller's `url` and `body`, readdressed to `target`. `None` if the call is over.
     pub fn route(&mut self, id: CallId, target: usize, url: &str, body: &[u8]) -> Option<Route> {
-        self.calls.get(id)?.route(&mut self.world, target, url, body)
+        self.calls.get_mut(id)?.call(&mut self.world)?.route(&mut self.world, target, url, body)
     }
 
     /// Takes in the store's answer to [`Action::Share`], which may come after its call has ended.
@@ -189,9 +235,12 @@ impl Engine {
     fn sweep(&mut self) {
         if self.world.now - self.swept_at >= SWEEP_EVERY {
             self.swept_at = self.world.now;
-            self.calls.retain(|_, call| {
-                call.sweep(&mut self.world);
-                !call.is_done()
+            self.calls.retain(|_, slot| {
+                matches!(slot, Slot::Direct(Some(direct)) if direct.wake_at >= self.world.now)
+                    || slot.call(&mut self.world).is_some_and(|call| {
+                        call.sweep(&mut self.world);
+                        !call.is_done()
+                    })
             });
             self.world.scopes.sweep(self.world.now);
         }

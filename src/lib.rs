@@ -53,6 +53,7 @@ mod budget;
 mod call;
 mod class;
 mod classifier;
+mod counting;
 mod deadline;
 mod engine;
 mod event;
@@ -81,7 +82,7 @@ mod words;
 mod world;
 
 pub use breaker::{BreakerState, Cause};
-pub use call::{MAX_ERROR_BYTES, MAX_HELD_BYTES};
+pub use call::{DirectSend, MAX_ERROR_BYTES, MAX_HELD_BYTES};
 pub use class::Class;
 pub use classifier::{Verdict, classify_thrown};
 pub use engine::{CallId, Engine, MAX_CALLS};

@@ -4,7 +4,7 @@ use alloc::rc::Rc;
 
 use crate::prelude::*;
 use crate::world::{World, workflow_index};
-use crate::{Format, Name, OptionError, Settings};
+use crate::{Format, Name, OptionError, Settings, TargetSpec};
 
 /// Checked settings, ready for calls on the engine that made them. Cloning one is cheap.
 #[derive(Clone)]
@@ -15,6 +15,8 @@ pub(crate) struct Checked {
     pub chain: Vec<usize>,
     pub workflow: usize,
     pub workflow_name: Name,
+    /// The target that a plain `run` starts from, if nothing but its health bears on that.
+    pub direct_target: Option<usize>,
     mixed_formats: Option<String>,
 }
 
@@ -43,9 +45,12 @@ impl Profile {
                 format!("fetch needs one format in its chain, but {one} is {its} and {other} is {format}: set chain, or use run or stream")
             },
         );
+        let is_plain = settings.hedge != Some(true) && settings.needs.is_empty() && settings.stale_ms.is_none();
+        let is_fixed = |spec: &TargetSpec| spec.weight.is_none() && spec.max_concurrent.is_none();
+        let direct_target = chain.first().copied().filter(|first| is_plain && is_fixed(&targets[*first].spec));
         let (workflow, workflow_name) =
             (workflow_index(&mut world.workflows, &settings.workflow), settings.workflow.as_str().into());
-        Ok(Self(Rc::new(Checked { settings, chain, workflow, workflow_name, mixed_formats })))
+        Ok(Self(Rc::new(Checked { settings, chain, workflow, workflow_name, direct_target, mixed_formats })))
     }
 
     /// Checks that the chain can serve `fetch`, which does not translate between wire formats.

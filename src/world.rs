@@ -9,7 +9,7 @@ use crate::prelude::*;
 use crate::scope::Scopes;
 use crate::stats::{Alerts, Raised, Tally};
 use crate::time::{Millis, SteadyClock};
-use crate::{Action, BreakerRules, Cause, Detail, Event, Name, ReportId, Settings, Stored, TargetSpec};
+use crate::{Action, BreakerRules, Cause, Detail, Event, Name, ReportId, Request, Settings, Stored, TargetSpec};
 
 /// The most targets that can be configured.
 pub const MAX_TARGETS: usize = 64;
@@ -52,6 +52,7 @@ pub(crate) struct World {
     /// The rules for what other instances report: those of the last call that shared.
     pub shared_rules: BreakerRules,
     serial: u64,
+    last_credential: Option<(String, u64)>,
 }
 
 impl World {
@@ -76,6 +77,7 @@ impl World {
             out,
             shared_rules,
             serial,
+            last_credential: None,
         }
     }
 
@@ -87,6 +89,15 @@ impl World {
     pub fn next_serial(&mut self) -> u64 {
         self.serial += 1;
         self.serial
+    }
+
+    /// Most programs have one key, and hashing it would be a tenth of a call's cost.
+    pub fn credential_tag(&mut self, request: &Request) -> u64 {
+        if request.url.contains('?') {
+            return request.credential_tag();
+        }
+        let known = self.last_credential.take().filter(|(text, _)| text == request.credential);
+        self.last_credential.insert(known.unwrap_or_else(|| (request.credential.into(), request.credential_tag()))).1
     }
 
     pub fn report_id(&self, call: u64) -> ReportId {

@@ -15,6 +15,7 @@ mod values;
 use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
+use core::ptr;
 
 use llm_breakwater::*;
 pub use outbox::Op;
@@ -22,9 +23,6 @@ use outbox::{Outbox, to_json};
 pub use values::Hook;
 use values::{handle, hooks, key, optional_key, stored, type_error};
 use wasm_bindgen::prelude::*;
-
-/// An inbox that grew past this for one large input is given back at the next small one.
-const KEPT_INBOX: usize = 256 << 10;
 
 type Actions = *const f64;
 
@@ -91,12 +89,11 @@ impl Core {
         }
     }
 
-    /// Returns the address of room for `size` bytes.
+    /// Replaces the inbox with one of `size` bytes, and returns its address.
     pub fn inbox(&mut self, size: usize) -> *mut u8 {
-        if size > self.inbox.len() || (size < KEPT_INBOX && self.inbox.len() > KEPT_INBOX) {
-            self.inbox = Vec::new();
-            self.inbox = vec![0; size.max(4096)];
-        }
+        // The old one goes first, so that its room can be used.
+        self.inbox = Vec::new();
+        self.inbox = vec![0; size];
         self.inbox.as_mut_ptr()
     }
 
@@ -134,6 +131,20 @@ impl Core {
     pub fn open(&mut self, now: f64, profile: usize, scope: f64) -> f64 {
         self.seed();
         handle(self.engine.open(now as Millis, &self.profiles[profile], optional_key(scope)))
+    }
+
+    /// Returns the address of the call's handle, its target, the time left and the wake-up; or 0.
+    pub fn open_direct(&mut self, now: f64, profile: usize) -> Actions {
+        self.seed();
+        self.engine.open_direct(now as Millis, &self.profiles[profile]).map_or(ptr::null(), |(call, send)| {
+            self.outbox.write_numbers([handle(call), send.target as f64, send.remaining_ms as f64, send.wake_in as f64])
+        })
+    }
+
+    /// Returns the address of the report, or 0.
+    pub fn finish_direct(&mut self, now: f64, call: f64, length: f64) -> Actions {
+        let report = self.engine.finish_direct(now as Millis, key(call), bytes(&self.inbox, length));
+        report.map_or(ptr::null(), |report| self.outbox.write_report(report))
     }
 
     /// `without` is a set of targets, in two halves.
@@ -209,7 +220,7 @@ impl Core {
             Tidings::Closed => News::Closed,
             Tidings::Accepted => News::Accepted(number > 0.0),
         };
-        self.outbox.write(self.engine.step(now as Millis, key(call), Input::Attempt(attempt, news)))
+        self.outbox.write_news(self.engine.step(now as Millis, key(call), Input::Attempt(attempt, news)))
     }
 
     pub fn head(&mut self, now: f64, call: f64, attempt: u32, status: u16, length: f64) -> Actions {
@@ -227,7 +238,7 @@ impl Core {
         output: Option<u32>,
     ) -> Actions {
         let news = News::Part(Part::ALL[part], Tokens { input, output });
-        self.outbox.write(self.engine.step(now as Millis, key(call), Input::Attempt(attempt, news)))
+        self.outbox.write_news(self.engine.step(now as Millis, key(call), Input::Attempt(attempt, news)))
     }
 
     pub fn stored(&mut self, now: f64, call: f64, ticket: u32, answered: bool, found: Option<String>) -> Actions {

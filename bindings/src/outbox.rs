@@ -6,7 +6,7 @@
 
 use alloc::collections::VecDeque;
 use alloc::string::String;
-use alloc::vec::Vec;
+use alloc::vec::{Drain, Vec};
 
 use llm_breakwater::{Action, AttemptReport, Ending, Failure, Name, Question, Report};
 use serde::Serialize;
@@ -59,10 +59,27 @@ pub fn to_json(value: &impl Serialize) -> String {
 
 impl Outbox {
     /// Returns the address of the numbers, which are valid until the next write.
-    pub fn write(&mut self, actions: impl Iterator<Item = Action>) -> *const f64 {
+    pub fn write(&mut self, actions: Drain<Action>) -> *const f64 {
         self.numbers.clear();
         actions.for_each(|action| self.action(action));
         self.put(Op::End, &[]);
+        self.numbers.as_ptr()
+    }
+
+    /// The same, but 0 stands for what nearly every chunk leads to: deliver all that is held of the answer.
+    pub fn write_news(&mut self, actions: Drain<Action>) -> *const f64 {
+        if let [Action::Deliver { keep: 0, .. }] = actions.as_slice() { core::ptr::null() } else { self.write(actions) }
+    }
+
+    pub fn write_numbers(&mut self, numbers: [f64; 4]) -> *const f64 {
+        self.numbers.clear();
+        self.numbers.extend_from_slice(&numbers);
+        self.numbers.as_ptr()
+    }
+
+    pub fn write_report(&mut self, report: &Report) -> *const f64 {
+        self.numbers.clear();
+        self.report(report);
         self.numbers.as_ptr()
     }
 
@@ -137,9 +154,9 @@ impl Outbox {
 
     fn report(&mut self, report: &Report) {
         let Report { id, outcome, served_by, degraded, complete, attempts, skipped } = report;
-        self.numbers.extend([id.engine as f64, id.call as f64, (*outcome as u8).into()]);
+        self.numbers.extend_from_slice(&[id.engine as f64, id.call as f64, (*outcome as u8).into()]);
         self.name(served_by.as_ref());
-        self.numbers.extend([(*degraded).into(), (*complete).into(), attempts.len() as f64]);
+        self.numbers.extend_from_slice(&[(*degraded).into(), (*complete).into(), attempts.len() as f64]);
         attempts.iter().for_each(|attempt| self.attempt(attempt));
         self.numbers.push(skipped.len() as f64);
         for skip in skipped {
@@ -152,7 +169,7 @@ impl Outbox {
         self.numbers.push(attempt.number.into());
         self.name(Some(&attempt.target));
         self.name(attempt.model.as_ref());
-        self.numbers.extend([
+        self.numbers.extend_from_slice(&[
             (attempt.class as u8).into(),
             attempt.status.map_or(NONE, f64::from),
             attempt.wait_ms as f64,
@@ -169,7 +186,7 @@ impl Outbox {
     /// A name is the number of its slot. For a slot that is new or is being filled anew, it is that number plus a half.
     fn name(&mut self, name: Option<&Name>) {
         let Some(name) = name else { return self.numbers.push(NONE) };
-        if let Some(slot) = self.names.iter().position(|known| known == name) {
+        if let Some(slot) = self.names.iter().position(|known| Name::ptr_eq(known, name) || known == name) {
             return self.numbers.push(slot as f64);
         }
         self.names.truncate(REMEMBERED_NAMES);

@@ -71,7 +71,7 @@ export class Policy {
     forgottenScopes ??=
       globalThis.FinalizationRegistry && new FinalizationRegistry(([owner, id]) => owner.close_scope(id));
     forgottenScopes?.register(scope, [core, scope.id]);
-    return new Policy({ ...this.#context, scope });
+    return new Policy({ ...this.#context, isPlain: false, scope });
   }
 
   /** Runs a side effect at most once for its key, across instances and crashes. It needs a `store`. */

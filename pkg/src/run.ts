@@ -3,9 +3,9 @@ import { describeValue } from './core/describe.ts';
 import { UsageError } from './errors.ts';
 import { Op, Tidings } from './generated/core.js';
 import { INTERFACES, type Report } from './generated/types.ts';
-import { type Attempt, discard } from './host/attempt.ts';
+import { Attempt, discard } from './host/attempt.ts';
 import { Call } from './host/call.ts';
-import { type Functions, invoke, isResponse, prepare } from './host/functions.ts';
+import { attemptFor, type Functions, type Attempt as Given, invoke, isResponse, prepare } from './host/functions.ts';
 import { readValue, writeValue } from './host/recorded.ts';
 import type { Context } from './options/context.ts';
 
@@ -14,53 +14,95 @@ export interface Result<Value> {
   report: Report;
 }
 
+type Resolve<Value> = (result: Result<Value>) => void;
+type Reject = (error: unknown) => void;
+
 const RUN = /* @__PURE__ */ INTERFACES.indexOf('run');
 
 export class RunCall<Value> extends Call {
   readonly #functions: Functions<unknown>;
-  readonly #resolve: (result: Result<Value>) => void;
-  readonly #reject: (error: unknown) => void;
-
-  static start<Value>(
-    context: Context,
-    functions: Functions<unknown>,
-    resolve: (result: Result<Value>) => void,
-    reject: (error: unknown) => void,
-  ): void {
-    const [without, request] = prepare(context, functions);
-    new RunCall(context, functions, resolve, reject).begin(RUN, without, request);
-  }
+  readonly #resolve: Resolve<Value>;
+  readonly #reject: Reject;
 
   private constructor(
     context: Context,
     functions: Functions<unknown>,
-    resolve: (result: Result<Value>) => void,
-    reject: (error: unknown) => void,
+    resolve: Resolve<Value>,
+    reject: Reject,
+    handle?: number,
   ) {
-    super(context);
+    super(context, handle);
     this.#functions = functions;
     this.#resolve = resolve;
     this.#reject = reject;
   }
 
+  static start<Value>(context: Context, functions: Functions<unknown>, resolve: Resolve<Value>, reject: Reject): void {
+    if (context.isPlain && typeof functions === 'function') {
+      const { engine, clock } = context.runtime;
+      const address = engine.core.open_direct(clock.now(), engine.idOf(context.profile));
+      if (address !== 0) return RunCall.#direct(context, functions, resolve, reject, address);
+    }
+    const [without, request] = prepare(context, functions);
+    new RunCall(context, functions, resolve, reject).begin(RUN, without, request);
+  }
+
+  /** The core has let the first attempt go directly. A `RunCall` is made only if that does not simply succeed. */
+  static #direct<Value>(
+    context: Context,
+    run: (attempt: Given) => unknown,
+    resolve: Resolve<Value>,
+    reject: Reject,
+    address: number,
+  ): void {
+    const { engine, clock } = context.runtime;
+    const [handle, target, remainingMs, wakeIn] = engine.actions.readDirect(address);
+    const destination = context.runtime.destination(target);
+    const controller = new AbortController();
+    let adopted: [RunCall<Value>, Attempt] | undefined;
+    const adopt = (): [RunCall<Value>, Attempt] => {
+      if (adopted) return adopted;
+      adopted = [
+        new RunCall(context, run, resolve, reject, handle),
+        new Attempt({ attempt: 1, target }, destination, controller),
+      ];
+      adopted[0].adopt(adopted[1], timer);
+      return adopted;
+    };
+    const timer = clock.setTimeout(() => adopt()[0].tick(), wakeIn);
+    const threw = (error: unknown): void => adopt()[0].threw(adopt()[1], error);
+    const returned = (value: unknown): void => {
+      const report =
+        !adopted && isPlainValue(value)
+          ? engine.core.finish_direct(clock.now(), handle, engine.put(describeValue(value)))
+          : 0;
+      if (report === 0) return adopt()[0].#returned(adopt()[1], value);
+      clock.clearTimeout(timer);
+      resolve({ value: value as Value, report: engine.actions.readReport(report) });
+    };
+    try {
+      Promise.resolve(run(attemptFor(destination.target, controller.signal, 1, remainingMs))).then(returned, threw);
+    } catch (error) {
+      threw(error);
+    }
+  }
+
   protected send(attempt: Attempt, action: Send): void {
-    const result = invoke(this.context, this.#functions, attempt, action, this.shrunk?.get(attempt.target));
-    const threw = (error: unknown): void => this.threw(attempt, error);
-    Promise.resolve(result).then((value) => {
-      try {
-        this.#returned(attempt, value);
-      } catch (error) {
-        threw(error);
-      }
-    }, threw);
+    Promise.resolve(invoke(this.context, this.#functions, attempt, action, this.shrunk?.get(attempt.target))).then(
+      (value) => this.#returned(attempt, value),
+      (error) => this.threw(attempt, error),
+    );
   }
 
   #returned(attempt: Attempt, value: unknown): void {
     attempt.value = value;
-    if (typeof value !== 'object' || value === null) return this.report(attempt, Tidings.Returned);
-    if (isResponse(value)) return this.#responded(attempt, value);
-    if (Symbol.asyncIterator in value || value instanceof ReadableStream) throw streamInRun();
-    this.report(attempt, Tidings.Returned, describeValue(value));
+    try {
+      if (isPlainValue(value)) this.report(attempt, Tidings.Returned, describeValue(value));
+      else if (isResponse(value)) this.#responded(attempt, value);
+      else throw streamInRun();
+    } catch (error) {
+      this.threw(attempt, error);
+    }
   }
 
   /** The caller keeps the Response, so it is a copy that is read. */
@@ -97,4 +139,14 @@ export class RunCall<Value> extends Call {
 
 function streamInRun(): UsageError {
   return new UsageError('run was given a stream, whose breaking off it could not notice: use policy.stream');
+}
+
+/** Neither a Response nor a stream. */
+function isPlainValue(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  try {
+    return !(isResponse(value) || Symbol.asyncIterator in value || value instanceof ReadableStream);
+  } catch {
+    return true;
+  }
 }

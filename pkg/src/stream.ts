@@ -58,6 +58,8 @@ class StreamCall extends StreamingCall<StreamEvent> {
 
   #opened(attempt: Attempt, opened: Json): void {
     if (isResponse(opened)) return this.receive(attempt, opened);
+    // From here on, silence counts.
+    this.report(attempt, Tidings.Bytes);
     if (opened instanceof ReadableStream) return this.drain(attempt, opened.getReader());
     if (typeof opened?.[Symbol.asyncIterator] !== 'function') {
       throw new UsageError(

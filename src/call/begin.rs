@@ -55,7 +55,7 @@ impl Call {
             }
             (None, Interface::Once) => return Needs::default(),
             (None, Interface::Stream | Interface::ModelStream) => self.plan.shape = Shape::Stream { sse_only: false },
-            (None, _) => {}
+            (None, _) => self.plan.shape = Shape::Value,
         }
         let wished = settings.hedge.filter(|_| hedges || http.is_none());
         self.plan.hedges = wished.unwrap_or(hedges && request.key.is_none()) && !needs.acts;
@@ -71,6 +71,7 @@ impl Call {
                 .other_target(&[host, if model.is_some() { "/" } else { "" }, model.unwrap_or("")].concat(), model)];
             targets = &other;
         }
+        let uses_callers = http.is_some() && targets.iter().any(|index| world.targets[*index].credential.is_none());
         let wanted = Wanted {
             targets,
             without: request.without,
@@ -79,7 +80,7 @@ impl Call {
             format: address.format,
             model: address.model.as_deref(),
             origin: http.as_ref().map(|http| http.url.origin),
-            credential: if http.is_some() { request.credential_tag() } else { 0 },
+            credential: if uses_callers { world.credential_tag(request) } else { 0 },
             can_shrink: request.hooks.shrink,
         };
         self.chain = Chain::draw_up(world, &wanted);

@@ -58,14 +58,7 @@ impl Call {
         // A side effect has no chain, and is no part of the figures.
         if let Some(first) = self.chain.candidates.first() {
             let retried = self.attempts.iter().skip(1).any(|attempt| !attempt.hedge);
-            world.targets[first.target].tally.call(outcome, class, retried);
-            let workflow = &mut world.workflows[self.profile.0.workflow];
-            workflow.tally.call(outcome, class, retried);
-            if class == Class::Ok {
-                workflow.tally.time(duration_ms);
-                let raised = workflow.alerts.answered(world.now, outcome);
-                world.alert(None, raised);
-            }
+            world.count_call(first.target, self.profile.0.workflow, outcome, class, retried, duration_ms);
         }
         let served_by = &conclusion.served_by;
         world.emit(|_| Detail::Outcome {

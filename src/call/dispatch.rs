@@ -1,7 +1,6 @@
-//! Sending: a first attempt, a retry or a hedge, with the waits and questions that come before it.
+//! What comes before an attempt is sent: the choice of target, a wait, and questions to the caller.
 
-use super::reply::Reply;
-use super::state::{Call, Flight};
+use super::state::Call;
 use crate::hedge::{Judgement, MAX_LIVE, Waiting};
 use crate::latency::Measure;
 use crate::prelude::*;
@@ -10,7 +9,7 @@ use crate::scope::{Estimate, Room};
 use crate::selector::Choice;
 use crate::time::{Millis, SECOND};
 use crate::world::World;
-use crate::{Action, AttemptReport, Class, Detail, EndMarker, Question, Reason, Tokens};
+use crate::{Action, Class, Detail, Question, Reason, Tokens};
 
 /// How soon to look again when a late attempt cannot be overtaken yet.
 const HEDGE_POLL: Millis = 250;
@@ -109,7 +108,7 @@ impl Call {
         }
     }
 
-    fn estimate(&self, world: &World, candidate: usize) -> Estimate {
+    pub(super) fn estimate(&self, world: &World, candidate: usize) -> Estimate {
         let (candidate, output) = (&self.chain.candidates[candidate], self.plan.output_tokens);
         let price = world.targets[candidate.target].spec.price;
         let usd = price.map_or(0.0, |price| price.of(Tokens { input: Some(candidate.input_tokens), output }));
@@ -163,74 +162,6 @@ impl Call {
             }
             None => candidate.barred = Some(Reason::Context),
         }
-    }
-
-    fn send(&mut self, world: &mut World, index: usize, probe: bool, hedge: Option<bool>) {
-        let (now, wall, terms, id) = (world.now, world.wall(), self.terms(), world.next_serial());
-        let on_budget = self.chain.take(world, index, &terms) && !probe && hedge.is_none();
-        let (candidate, number) = (&self.chain.candidates[index], self.attempts.len() as u32 + 1);
-        let estimate = self.estimate(world, index);
-        let reserved = world.scopes.reserve(now, self.scope, estimate);
-
-        let target = &mut world.targets[candidate.target];
-        if on_budget {
-            target.spend_retry(now, wall, terms.retry.budget);
-        }
-        let sortie = target.send(now, id, self.chain.pass(index, &terms), probe);
-        let reply = Reply::new(self.plan.shape, target.spec.end_marker == Some(EndMarker::Optional));
-        let report = AttemptReport {
-            model: target.model.clone().or_else(|| self.plan.address.model.clone()),
-            wait_ms: if hedge.is_some() { 0 } else { now - self.idle_since },
-            hedge: hedge.is_some(),
-            shrunk: candidate.shrinks > 0,
-            ..AttemptReport::unfinished(number, target.name.clone())
-        };
-        match hedge {
-            Some(false) => world.hedges.withdraw(),
-            None if number == 1 => world.hedges.deposit(),
-            _ => {}
-        }
-        world.announce(candidate.target);
-        if let Some(late) = self.live.last_mut() {
-            late.overtaken = true;
-            world.emit(|_| Detail::Hedge { target: report.target.clone(), number, late: late.number });
-        }
-        world.emit(|_| Detail::Send {
-            target: report.target.clone(),
-            model: report.model.clone(),
-            number,
-            wait_ms: report.wait_ms,
-            probe,
-        });
-
-        let (target, rerouted) = (candidate.target, self.is_rerouted(world, candidate.target));
-        world.out.push(Action::Send {
-            attempt: number,
-            target,
-            remaining_ms: self.deadline.for_attempts() - now,
-            rerouted,
-        });
-        self.deadline.end_wait(now);
-        self.announced = None;
-        self.attempts.reserve_exact(usize::from(number == 1));
-        self.attempts.push(report);
-        self.live.reserve_exact(1);
-        self.live.push(Flight {
-            number,
-            candidate: index,
-            target,
-            sortie,
-            reply,
-            reserved,
-            alive_at: now,
-            progressed_at: now,
-            content_seen: 0,
-            settled_at: None,
-            held_up: 0,
-            woke_at: None,
-            judging: false,
-            overtaken: false,
-        });
     }
 
     pub(super) fn leave_lines(&mut self, world: &mut World) {

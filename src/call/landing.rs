@@ -4,7 +4,7 @@ use super::state::{Blame, Call, Conclusion, Flight, Phase};
 use crate::request::Url;
 use crate::wire::End;
 use crate::world::World;
-use crate::{Action, AfterOutput, Class, Detail, Ending, Interface, ScopeId, Spend, Tokens, Verdict};
+use crate::{Action, AfterOutput, Class, Ending, Interface, ScopeId, Tokens, Verdict};
 
 /// A device that is never really online must not retry for good.
 const MAX_REFUNDS: u32 = 20;
@@ -112,8 +112,8 @@ impl Call {
 
         if self.shown {
             let restarts = self.settings().after_output == AfterOutput::Restart && self.plan.hooks.reset;
-            let in_time = world.now < self.deadline.last_start(0);
-            if !(restarts && goes_on && in_time && self.terms().attempts_left > 0) {
+            let can_try = world.now < self.deadline.last_start(0) && self.terms().attempts_left > 0;
+            if !(restarts && goes_on && (can_try || self.has_rescue())) {
                 // A cut, a stall and a missing end all come to the same for the caller.
                 let explained = blame.provider_error.is_some() || !(lost_connection || class == Class::ServerError);
                 let keeps_half_a_tool_call = self.plan.interface == Interface::Fetch
@@ -182,24 +182,12 @@ impl Call {
         (report.duration_ms, report.tokens) = (world.now - flight.sortie.sent, flight.reply.tokens());
         report.maybe_billed = verdict.class != Class::Ok && !verdict.refused;
 
-        let target = &mut world.targets[flight.target];
         let mut billed = Tokens { input: (!verdict.refused).then_some(flight.sortie.pass.input_tokens), output: None };
         billed.update(report.tokens);
-        let tokens = f64::from(billed.input.unwrap_or(0)) + f64::from(billed.output.unwrap_or(0));
-        let spend = Spend { tokens, usd: target.spec.price.map_or(0.0, |price| price.of(billed)) };
+        let usd = world.count_attempt(flight.target, self.profile.0.workflow, report, billed, overtaken);
         let uncounted = verdict.class == Class::Ok && billed.output.is_none();
-        let typical = verdict.class == Class::Ok && target.spec.price.is_some();
-        world.scopes.settle(self.scope, if uncounted { spend.usd.max(flight.reserved) } else { spend.usd }, typical);
-
-        target.tally.attempt(report, spend, overtaken);
-        if verdict.class == Class::Ok {
-            target.tally.time(report.duration_ms);
-        }
-        world.workflows[self.profile.0.workflow].tally.attempt(report, spend, overtaken);
-        let raised =
-            if verdict.class == Class::Cancelled { [None; 3] } else { target.alerts.attempt(world.now, verdict.class) };
-        world.emit(|_| Detail::Attempt(report.clone()));
-        raised.into_iter().for_each(|raised| world.alert(Some(flight.target), raised));
+        let typical = verdict.class == Class::Ok && world.targets[flight.target].spec.price.is_some();
+        world.scopes.settle(self.scope, if uncounted { usd.max(flight.reserved) } else { usd }, typical);
         flight
     }
 }

@@ -2,6 +2,7 @@
 
 mod begin;
 mod conclude;
+mod direct;
 mod dispatch;
 mod failure;
 mod keyed;
@@ -9,9 +10,12 @@ mod landing;
 mod news;
 mod reply;
 mod reroute;
+mod send;
 mod state;
 mod timers;
 
+pub(crate) use direct::Direct;
+pub use direct::DirectSend;
 pub use reply::{MAX_ERROR_BYTES, MAX_HELD_BYTES};
 pub(crate) use state::Call;
 use state::Phase;
@@ -31,14 +35,14 @@ const OVERDUE: Millis = 2 * SECOND;
 const ABANDONED: Millis = 120 * SECOND;
 
 impl Call {
-    pub fn step(&mut self, world: &mut World, input: Input) {
+    pub fn step(&mut self, world: &mut World, input: &Input) {
         let now = world.now;
         if self.wake_at.is_some_and(|due| now - due.max(self.stepped_at) > SLEPT) {
             self.live.iter_mut().for_each(|flight| flight.woke_at = Some(now));
         }
         (self.stepped_at, self.missing, world.audience) = (now, false, self.audience());
-        match input {
-            Input::Begin(request) if matches!(self.phase, Phase::Preparing) => self.begin(world, &request),
+        match *input {
+            Input::Begin(ref request) if matches!(self.phase, Phase::Preparing) => self.begin(world, request),
             Input::Begin(_) => {}
             Input::Tick => self.wake_at = None,
             Input::Cancel => self.cancel(world),

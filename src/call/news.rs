@@ -60,7 +60,7 @@ impl Call {
                 if self.plan.hooks.accept
                     && flight.reply.is_whole()
                     && !flight.judging
-                    && self.plan.shape == Shape::Whole =>
+                    && self.plan.shape != Shape::Bulk =>
             {
                 flight.judging = true;
                 world.out.push(Action::Ask(Question::Accept(number)));

@@ -21,6 +21,8 @@ pub(super) enum Shape {
     /// One JSON value.
     #[default]
     Whole,
+    /// One JSON value from any API, which the caller's function has fetched.
+    Value,
     /// One JSON value that may be too large to hold.
     Bulk,
     Stream {
@@ -52,7 +54,7 @@ pub(super) struct Reply {
 impl Reply {
     pub fn new(shape: Shape, end_optional: bool) -> Self {
         let body = match shape {
-            Shape::Whole | Shape::Bulk => Body::Buffered(Vec::new()),
+            Shape::Whole | Shape::Value | Shape::Bulk => Body::Buffered(Vec::new()),
             Shape::Opaque => Body::Opaque { chunks: 0 },
             Shape::Stream { sse_only } => {
                 let mut reader = Box::<StreamReader>::default();
@@ -163,17 +165,12 @@ impl Reply {
 
     pub fn close(&mut self, context: &mut Context) -> End {
         self.closed = true;
+        let origin = if self.shape == Shape::Value { Origin::Caller } else { Origin::Provider };
         let is_error = self.is_error();
         let end = match &mut self.body {
             Body::Buffered(_) if is_error => self.so_far(context.wall),
             Body::Buffered(body) => {
-                let read = read_whole(
-                    &core::mem::take(body),
-                    Headers::default(),
-                    Origin::Provider,
-                    context.tape,
-                    context.wall,
-                );
+                let read = read_whole(&core::mem::take(body), Headers::default(), origin, context.tape, context.wall);
                 read.map(|(end, tokens)| {
                     self.tokens = tokens;
                     end

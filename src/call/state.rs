@@ -172,13 +172,13 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    pub fn new(world: &World, number: u64, profile: Profile, scope: Option<ScopeId>) -> Self {
+    pub fn new(world: &World, now: Millis, number: u64, profile: Profile, scope: Option<ScopeId>) -> Self {
         Self {
             number,
             scope,
             phase: Phase::Preparing,
             plan: Plan::new(Interface::Run, Hooks::default()),
-            deadline: Deadline::new(world.now, &profile.0.settings, world.scopes.ends(world.now, scope)),
+            deadline: Deadline::new(now, &profile.0.settings, world.scopes.ends(now, scope)),
             profile,
             chain: Chain::default(),
             live: Vec::new(),
@@ -188,13 +188,13 @@ impl Call {
             asking: None,
             shown: false,
             offline: false,
-            idle_since: world.now,
+            idle_since: now,
             announced: None,
             claim: None,
             stale: None,
             store_ticket: 0,
             wake_at: None,
-            stepped_at: world.now,
+            stepped_at: now,
             missing: false,
         }
     }

@@ -30,6 +30,9 @@ pub struct Verdict {
     /// The longest wait that the provider stated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<Millis>,
+    /// How long to leave the target alone: the wait stated for this request, or else until the limit is full again.
+    #[serde(skip)]
+    pub pause_ms: Option<Millis>,
     /// The HTTP status, if there was one.
     #[serde(skip)]
     pub status: Option<u16>,
@@ -43,7 +46,7 @@ pub struct Verdict {
 
 impl From<Class> for Verdict {
     fn from(class: Class) -> Self {
-        Self { class, retry_after_ms: None, status: None, refused: false, runtime_timeout: false }
+        Self { class, retry_after_ms: None, pause_ms: None, status: None, refused: false, runtime_timeout: false }
     }
 }
 
@@ -54,9 +57,10 @@ pub(crate) fn classify_error(status: Option<u16>, headers: Headers, body: &[u8],
 
 fn judge(status: Option<u16>, headers: Headers, complaint: &Complaint, wall: Millis, otherwise: Class) -> Verdict {
     let failed_status = status.filter(|status| !(200..300).contains(status));
-    let stated = stated_wait::longest(headers, complaint, wall);
+    let stated = stated_wait::read(headers, complaint, wall);
+    let pause = stated.retry.or(stated.reset);
     let class = match rules::class_of(failed_status.or(complaint.status), complaint).unwrap_or(otherwise) {
-        Class::RateLimited if stated.is_some_and(|wait| wait >= LONGEST_RATE_LIMIT) => Class::Quota,
+        Class::RateLimited if pause.is_some_and(|wait| wait >= LONGEST_RATE_LIMIT) => Class::Quota,
         class => class,
     };
     // A proxy's 503 can follow a request that the provider had already taken.
@@ -67,7 +71,8 @@ fn judge(status: Option<u16>, headers: Headers, complaint: &Complaint, wall: Mil
     };
     Verdict {
         class,
-        retry_after_ms: stated.filter(|_| class.may_pass()),
+        retry_after_ms: stated.retry.max(stated.reset).filter(|_| class.may_pass()),
+        pause_ms: pause.filter(|_| class.may_pass()),
         status,
         refused: failed_status.is_some_and(turned_away),
         runtime_timeout: false,

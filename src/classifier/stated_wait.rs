@@ -12,14 +12,23 @@ use crate::words::{find, listed};
 const WAIT_LEADS: &str = "again in |again after |retry in |retry after |retrying in |wait |resets in |reset in |\
     reset after |resets after |access on |resets at |reset at |resets on |reset on |again at |available in ";
 
-/// The longest of the stated waits, since each is a floor and some are rounded down.
-pub(super) fn longest(headers: Headers, complaint: &Complaint, wall: Millis) -> Option<Millis> {
+/// The waits that a reply states. Of several, each is a floor and some are rounded down, so the longest counts.
+#[derive(Clone, Copy)]
+pub(super) struct Stated {
+    /// Until the request may be sent again.
+    pub retry: Option<Millis>,
+    /// Until a spent limit is full again, which can be far longer.
+    pub reset: Option<Millis>,
+}
+
+pub(super) fn read(headers: Headers, complaint: &Complaint, wall: Millis) -> Stated {
     let wall = server_time(headers, wall);
     let in_prose = WAIT_LEADS.split('|').filter_map(|lead| {
         let after = &complaint.prose[find(&complaint.prose, lead)? + lead.len()..];
         timestamp(after).map(|at| until(at, wall)).or_else(|| duration(after))
     });
-    in_prose.max().max(in_headers(headers, wall)).max(in_headers(Headers(&complaint.headers), wall))
+    let (outer, inner) = (in_headers(headers, wall), in_headers(Headers(&complaint.headers), wall));
+    Stated { retry: in_prose.max().max(outer.retry).max(inner.retry), reset: outer.reset.max(inner.reset) }
 }
 
 /// A stated time is on the provider's clock, so it is compared with the provider's `Date` where there is one.
@@ -27,7 +36,7 @@ pub(super) fn server_time(headers: Headers, wall: Millis) -> Millis {
     headers.get("date").and_then(http_date).unwrap_or(wall)
 }
 
-fn in_headers(headers: Headers, wall: Millis) -> Option<Millis> {
+fn in_headers(headers: Headers, wall: Millis) -> Stated {
     let direct = headers.iter().filter_map(|(name, value)| match name.trim_ascii().to_ascii_lowercase().as_str() {
         "retry-after" => moment(value, wall),
         "retry-after-ms" | "x-ms-retry-after-ms" => number(value).map(ceil_ms),
@@ -35,7 +44,7 @@ fn in_headers(headers: Headers, wall: Millis) -> Option<Millis> {
     });
     let limits = rate_limits::read(headers, wall);
     let spent = limits.iter().filter(|limit| limit.remaining == Some(0.0)).filter_map(|limit| limit.reset_in);
-    direct.max().max(spent.max())
+    Stated { retry: direct.max(), reset: spent.max() }
 }
 
 /// How long it is until what a header names: a duration, a date, a Unix time or a bare number of seconds.

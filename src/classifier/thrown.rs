@@ -26,6 +26,9 @@ const NETWORK: &str = "typeerror fetch failed|typeerror terminated|failed to fet
 /// How SDKs report a 200 whose body was empty, cut or garbled.
 const BROKEN_REPLY: &str = "unexpected end of json input|incomplete json segment|ai_jsonparseerror|\
     ai_emptyresponsebodyerror|ai_invalidresponsedataerror|stream ended without|ended without sending any chunks";
+/// Where a SyntaxError is about the reply's own JSON. Elsewhere it is about what the caller made of the answer.
+const REPLY_PARSERS: &str = "syntaxerror*parsejsonfrombytes|syntaxerror*defaultparseresponse|syntaxerror*/openai/internal/|\
+    syntaxerror*@anthropic-ai/sdk|syntaxerror*@google/genai";
 /// Errors that stand for a provider's reply even when they have no status.
 const FROM_PROVIDER: &str = "apierror|apicallerror|aierror|aigatewayerror|inferenceupstreamerror|\
     providererror|throttlingexception|serviceunavailableexception|modelstreamerror|responseerror";
@@ -33,8 +36,8 @@ const FROM_PROVIDER: &str = "apierror|apicallerror|aierror|aigatewayerror|infere
 /// Classifies a thrown error.
 ///
 /// `chain` is a JSON array that describes the error and then its causes, each as
-/// `{ name, message, code, status, headers, body, class, retryAfterMs }` with any of them left out. `headers` is in the
-/// form of [`Headers`], `body` is the reply's text, and `class` is set by an error that a policy threw.
+/// `{ name, message, code, status, headers, body, origin, class, retryAfterMs }` with any of them left out. `headers` is in the
+/// form of [`Headers`], `body` is the reply's text, `origin` is the top of the stack, and `class` is set by an error that a policy threw.
 pub fn classify_thrown(chain: &str, wall: Millis) -> Verdict {
     let mut tape = Tape::default();
     let chain = tape.parse(chain.as_bytes()).unwrap_or_default();
@@ -52,7 +55,7 @@ fn words_of(error: Json, fields: &[&str]) -> Vec<u8> {
 fn from_reply(error: Json, wall: Millis) -> Option<Verdict> {
     if let Some(class) = Class::from_word(error.get("class").escaped()).filter(|class| *class != Class::Ok) {
         let retry_after_ms = error.get("retryAfterMs").number().map(|ms| (ms as Millis).clamp(0, LONGEST));
-        return Some(Verdict { retry_after_ms, ..class.into() });
+        return Some(Verdict { retry_after_ms, pause_ms: retry_after_ms, ..class.into() });
     }
     let status = error.get("status").count().filter(|status| (300..600).contains(status)).map(|status| status as u16);
     let message = error.get("message").string().unwrap_or_default();
@@ -96,6 +99,7 @@ fn from_words(chain: Json) -> Verdict {
         _ if says(TIMEOUT) => Class::Timeout.into(),
         _ if says(CANCELLED) => Class::Cancelled.into(),
         _ if says(NETWORK) => Class::Network.into(),
+        _ if mentions(&words_of(chain.first(), &["name", "origin"]), REPLY_PARSERS) => Class::ServerError.into(),
         _ if says(BROKEN_REPLY) || says(FROM_PROVIDER) => Class::ServerError.into(),
         _ => Class::Unknown.into(),
     }

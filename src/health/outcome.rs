@@ -116,7 +116,7 @@ impl Target {
             _ => {}
         }
         let least = if verdict.class == Class::Quota { QUOTA_BENCH } else { 0 };
-        let pause = verdict.retry_after_ms.unwrap_or(0).max(least);
+        let pause = verdict.pause_ms.unwrap_or(0).max(least);
         if pause > 0 {
             lane.bench(Bench { until: at.now + pause, class: verdict.class });
             if let Some(gossip) = &mut self.gossip {

@@ -11,7 +11,7 @@ use alloc::borrow::Cow;
 use core::ops::Range;
 
 use parse::Node;
-pub(crate) use parse::Tape;
+pub(crate) use parse::{Tape, scalar_end};
 
 /// A value in a parsed text, or the absence of one, so that look-ups can be chained.
 #[derive(Clone, Copy, Default)]

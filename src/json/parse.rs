@@ -59,14 +59,21 @@ fn value(nodes: &mut Vec<Node>, text: &[u8], at: usize, depth: usize) -> Option<
         b'n' => word(b"null")?,
         b't' => word(b"true")?,
         b'f' => word(b"false")?,
-        b'-' | b'0'..=b'9' => {
-            let in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
-            start + text[start..].iter().take_while(in_number).count()
-        }
-        _ => return None,
+        _ => scalar_end(text, start, false)?,
     };
     nodes.push(Node { start: start as u32, end: end as u32, size: 1 });
     Some(end)
+}
+
+/// The end of the string or number that starts at `start`.
+#[inline(always)]
+pub(crate) fn scalar_end(text: &[u8], start: usize, quoted: bool) -> Option<usize> {
+    let in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
+    match *text.get(start)? {
+        b'"' if quoted => string_end(text, start + 1),
+        b'-' | b'0'..=b'9' if !quoted => Some(start + text[start..].iter().take_while(in_number).count()),
+        _ => None,
+    }
 }
 
 fn container(nodes: &mut Vec<Node>, text: &[u8], start: usize, keyed: bool, depth: usize) -> Option<usize> {

@@ -7,6 +7,8 @@ use super::bucket::Bucket;
 use crate::classifier::rate_limits::{RateLimit, Resource};
 use crate::time::{MINUTE, Millis};
 
+const MARGIN: f64 = 0.1;
+
 /// What a mirror showed when an attempt was sent.
 #[derive(Clone, Copy)]
 pub(super) struct Sighting {
@@ -51,7 +53,10 @@ impl Mirror {
     }
 
     pub fn wait(&self, now: Millis, ahead: usize, input_tokens: u32) -> Millis {
-        self.bucket.wait_for(now, self.cost(input_tokens) * (ahead + 1) as f64)
+        let cost = self.cost(input_tokens);
+        // Requests do not all take the same time to arrive.
+        let margin = (cost * MARGIN).min(self.bucket.capacity - cost);
+        self.bucket.wait_for(now, cost * (ahead + 1) as f64 + margin)
     }
 
     pub fn take(&mut self, now: Millis, input_tokens: u32) -> Sighting {
@@ -90,12 +95,14 @@ impl Mirror {
     fn shaped(&self, now: Millis, limit: f64, remaining: f64, reset_in: Option<Millis>, level: f64) -> Bucket {
         let by_window = limit * 1000.0 / self.window.unwrap_or(MINUTE) as f64;
         let reset = reset_in.filter(|ms| *ms > 0 && limit > remaining).map(|ms| ms as f64 / 1000.0);
-        let by_reset = reset.map_or(by_window, |seconds| (limit - remaining) / seconds);
+        // What remains is rounded down, so the reset time gives the rate only within these bounds.
+        let by_reset = |missing: f64| reset.map_or(by_window, |seconds| missing / seconds);
+        let (least, most) = (by_reset(limit - remaining - 1.0), by_reset(limit - remaining));
         // A provider may allow only a part of the limit at once. Its reset time is then no measure of the rate.
         let holds_whole_limit = self.most_remaining + 1.0 >= limit * 0.8;
         let per_second = match () {
-            _ if holds_whole_limit => by_reset.max(if by_reset < by_window / 2.0 { 0.0 } else { by_window }),
-            _ if by_reset < by_window / 2.0 => by_reset,
+            _ if most < by_window / 2.0 => most,
+            _ if least > by_window * 2.0 && holds_whole_limit => least,
             _ => by_window,
         };
         let capacity = match reset {

@@ -15,7 +15,7 @@ pub(crate) use url::Url;
 use crate::Format;
 use crate::json::Json;
 use crate::prelude::*;
-use crate::words::{listed, mentions, words};
+use crate::words::{listed, words};
 
 words! {
     /// The way in which a call is made.
@@ -65,7 +65,7 @@ pub struct Request<'a> {
     pub url: &'a str,
     /// For `Fetch`: the `User-Agent`, which tells whether the client will heed `x-should-retry`.
     pub user_agent: &'a str,
-    /// For `Fetch`: all the caller's credentials, in any form. Only a digest is kept.
+    /// For `Fetch`: all the caller's credentials, in any form. They are never stored or reported.
     pub credential: &'a str,
     /// The request body. For the caller's own function, any JSON that stands for its request.
     pub body: Option<&'a [u8]>,
@@ -139,7 +139,7 @@ impl<'a> Http<'a> {
             model: in_path.map(Into::into).or_else(|| body.get("model").string()),
             model_in_path: in_path.is_some(),
             retries_blindly: endpoint::operation(url) == "interactions"
-                || mentions(request.user_agent.as_bytes(), "ai-sdk"),
+                || request.user_agent.split(' ').any(|product| product.starts_with("ai-sdk")),
             body,
         }
     }

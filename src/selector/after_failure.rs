@@ -22,7 +22,7 @@ impl Chain {
         let candidate = &mut self.candidates[index];
         candidate.failures += 1;
         candidate.failed_at = world.now;
-        let pause = match verdict.retry_after_ms {
+        let pause = match verdict.pause_ms {
             Some(stated) if stated > 0 => stated + jitter::on_top_of_stated(&terms.retry, &mut world.rng),
             _ => jitter::backoff(&terms.retry, candidate.failures, &mut world.rng),
         };

@@ -21,7 +21,10 @@ pub(super) fn read<'a>(kind: &str, event: Json<'a>, meaning: &mut Meaning<'a>) {
         "message_start" => meaning.usage.input = read_usage(event.get("message").get("usage")).input,
         "message_delta" => meaning.stop = stop_for(event.get("delta")),
         "message_stop" => (meaning.terminal, meaning.stop) = (true, Some(Stop::Done)),
-        "message" => meaning.stop = stop_for(event),
+        "message" => {
+            meaning.whole(event.get("content"), |kind| kind == "tool_use");
+            meaning.stop = stop_for(event);
+        }
         "content_block_stop" => {}
         _ => meaning.known = false,
     }

@@ -35,7 +35,7 @@ pub(super) struct Meaning<'a> {
     pub ping: bool,
     /// The model produced something: text, reasoning, a tool call or media.
     pub content: bool,
-    /// Answer text: a JSON string, or a list of Gemini parts.
+    /// Answer text: a JSON string, or a list of parts or blocks.
     pub text: Json<'a>,
     /// The event carries more than its text.
     pub more: bool,
@@ -77,7 +77,7 @@ impl<'a> Meaning<'a> {
                 anthropic::read(kind, event, &mut meaning)
             }
             _ if fields.gemini => gemini::read(event, &mut meaning),
-            _ if fields.object.is("response") => openai_responses::read_response(event, &mut meaning),
+            _ if fields.object.is("response") => openai_responses::read_whole(event, &mut meaning),
             _ if fields.ollama || event.get("response").is_string() => ollama::read(event, &mut meaning),
             _ => meaning.known = false,
         }
@@ -88,6 +88,12 @@ impl<'a> Meaning<'a> {
             meaning.error = Some(event);
         }
         meaning
+    }
+
+    /// The event is a whole answer made of `blocks`, as a stream gets from a caller who did not ask for one.
+    pub fn whole(&mut self, blocks: Json<'a>, is_tool: fn(&str) -> bool) {
+        (self.text, self.content, self.more, self.terminal) = (blocks, blocks.is_filled(), true, true);
+        self.tool = blocks.items().any(|block| is_tool(block.get("type").escaped()));
     }
 
     /// Notes that the choice numbered `index` goes on, or ends for the reason `stop`.
@@ -104,7 +110,10 @@ impl<'a> Meaning<'a> {
     /// The answer text, with its JSON escapes left in so that half of a surrogate pair survives.
     pub fn escaped_text(&self) -> String {
         let mut text = String::from(self.text.escaped());
-        self.text.items().for_each(|part| text.push_str(gemini::answer_text(part).escaped()));
+        for block in self.text.items() {
+            let nested = block.get("content").items().filter(|_| block.get("type").is("message"));
+            nested.chain([block]).for_each(|part| text.push_str(gemini::answer_text(part).escaped()));
+        }
         text
     }
 }
@@ -124,7 +133,12 @@ struct Fields<'a> {
 pub(super) fn is_bare_envelope(value: Json) -> bool {
     const FIELDS: &str = "error errors type object message messages code param status success result name httpCode \
         request_id _request_id user_id sdkHttpResponse id";
-    let error = value.any(&["error", "errors"]);
+    let error = if value.get("success").boolean() == Some(false) {
+        value.any(&["error", "errors"])
+    } else {
+        value.get("error")
+    };
     let described = error.first().or(error).or(value).get("message").is_string();
-    (described || value.entries().count() == 1) && value.entries().all(|(key, _)| listed(FIELDS, key))
+    (described || (error.is_set() && value.entries().count() == 1))
+        && value.entries().all(|(key, _)| listed(FIELDS, key))
 }

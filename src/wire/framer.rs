@@ -27,9 +27,11 @@ pub(super) enum Frame<'a> {
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Name {
     #[default]
-    Other,
+    None,
     Ping,
     Error,
+    /// Any other name. The line is part of an event that is not complete.
+    Other,
 }
 
 /// Progress through a bare JSON object.
@@ -55,25 +57,23 @@ pub(super) struct Framer {
 }
 
 impl Framer {
-    /// Hands each complete frame to `each`. If that breaks, returns how many bytes of the chunk follow the frame.
-    pub fn feed(&mut self, mut rest: &[u8], each: &mut dyn FnMut(Frame) -> ControlFlow<()>) -> Option<usize> {
-        while !rest.is_empty() {
-            let (used, flow) = self.advance(rest, each);
-            rest = &rest[used..];
-            self.unfinished += used;
-            if flow.is_break() || (self.unfinished > MAX_EVENT_BYTES && each(Frame::TooLarge).is_break()) {
-                return Some(rest.len());
-            }
-            if self.partial.is_empty() && self.data.is_empty() && self.name == Name::Other {
-                self.unfinished = 0;
-            }
+    /// Reads the start of `chunk`, up to one line or one frame, which goes to `each`. Returns how much that was.
+    pub fn feed(&mut self, chunk: &[u8], each: &mut dyn FnMut(Frame) -> ControlFlow<()>) -> (usize, ControlFlow<()>) {
+        let (used, flow) = self.advance(chunk, each);
+        self.unfinished += used;
+        if flow.is_continue() && self.unfinished > MAX_EVENT_BYTES {
+            return (used, each(Frame::TooLarge));
         }
-        None
+        if flow.is_continue() && self.partial.is_empty() && self.data.is_empty() && self.name == Name::None {
+            self.unfinished = 0;
+        }
+        (used, flow)
     }
 
     /// Hands over a last event that lacks only its line ends. Returns whether anything else was left.
     pub fn finish(&mut self, each: &mut dyn FnMut(Frame) -> ControlFlow<()>) -> bool {
-        self.nesting.is_none() && self.feed(b"\n\n\n", each).is_none() && self.in_array || self.nesting.is_some()
+        let cut = self.nesting.is_some();
+        cut || ((0..3).all(|_| self.feed(b"\n", each).1.is_continue()) && self.in_array)
     }
 
     fn advance(&mut self, chunk: &[u8], each: &mut dyn FnMut(Frame) -> ControlFlow<()>) -> (usize, ControlFlow<()>) {
@@ -172,14 +172,15 @@ impl Framer {
         match line.strip_prefix(b"event:").map(<[u8]>::trim_ascii) {
             Some(b"ping" | b"keepalive") => self.name = Name::Ping,
             name if name == Some(b"error") || line.starts_with(b"error:") => self.name = Name::Error,
-            _ => {}
+            Some(_) => self.name = Name::Other,
+            None => {}
         }
         ControlFlow::Continue(())
     }
 
     fn dispatch(&mut self, data: &[u8], each: &mut dyn FnMut(Frame) -> ControlFlow<()>) -> ControlFlow<()> {
         match (core::mem::take(&mut self.name), data.trim_ascii()) {
-            (Name::Ping, _) | (Name::Other, b"") => ControlFlow::Continue(()),
+            (Name::Ping, _) | (Name::None | Name::Other, b"") => ControlFlow::Continue(()),
             (name, bytes) => each(Frame::Data { bytes, named_error: name == Name::Error }),
         }
     }

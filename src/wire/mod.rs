@@ -8,6 +8,7 @@ mod ollama;
 mod openai_chat;
 mod openai_responses;
 mod progress;
+mod repeat;
 mod stream;
 mod whole;
 

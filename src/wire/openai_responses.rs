@@ -34,7 +34,12 @@ pub(super) fn read_event<'a>(kind: &str, event: Json<'a>, meaning: &mut Meaning<
     }
 }
 
-pub(super) fn read_response<'a>(response: Json<'a>, meaning: &mut Meaning<'a>) {
+pub(super) fn read_whole<'a>(response: Json<'a>, meaning: &mut Meaning<'a>) {
+    meaning.whole(response.get("output"), |kind| listed(CALLER_TOOLS, kind));
+    read_response(response, meaning);
+}
+
+fn read_response<'a>(response: Json<'a>, meaning: &mut Meaning<'a>) {
     meaning.usage = read_usage(response.get("usage"));
     meaning.error = Some(response.get("error")).filter(|error| error.is_filled());
     meaning.stop = Some(match response.get("incomplete_details").get("reason").escaped() {

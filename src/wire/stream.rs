@@ -5,6 +5,7 @@ use core::ops::ControlFlow;
 use super::event::Meaning;
 use super::framer::{Frame, Framer};
 use super::progress::{End, Part, Progress};
+use super::repeat::Repeat;
 use crate::Tokens;
 use crate::classifier::classify_error;
 use crate::json::Tape;
@@ -47,13 +48,30 @@ pub(crate) struct Events {
     /// How many events have come since a tool call began. They are held until the stream has ended properly.
     pub withheld: usize,
     end: Option<End>,
+    repeat: Repeat,
 }
 
 impl StreamReader {
     pub fn feed(&mut self, chunk: &[u8], context: &mut Context) -> Option<End> {
-        self.after_end = self.framer.feed(chunk, &mut |frame| self.events.read(frame, context))?;
-        self.framer.unfinished += self.after_end;
-        self.events.end.take()
+        let (mut at, mut event_start) = (0, None);
+        while let Some(rest) = chunk.get(at..).filter(|rest| !rest.is_empty()) {
+            if self.framer.unfinished == 0 {
+                if let Some(length) = self.events.repeated(rest, context) {
+                    at += length;
+                    continue;
+                }
+                event_start = Some(at);
+            }
+            let (used, flow) = self.framer.feed(rest, &mut |frame| self.events.read(frame, context));
+            at += used;
+            if flow.is_break() {
+                self.after_end = chunk.len() - at;
+                self.framer.unfinished += self.after_end;
+                return self.events.end.take();
+            }
+            self.events.repeat.frame(event_start.map(|start| &chunk[start..at]));
+        }
+        None
     }
 
     /// How many bytes at the end of all that was fed are not part of a whole, good event.
@@ -73,8 +91,22 @@ impl StreamReader {
 impl Events {
     /// Reads an event that an SDK has already parsed.
     pub fn item(&mut self, json: &[u8], context: &mut Context) -> Option<End> {
-        let _ = self.read_json(json, Source::Item, context);
+        if self.repeated(json, context).is_none() {
+            let _ = self.read_json(json, Source::Item, context);
+            self.repeat.frame(Some(json));
+        }
         self.end.take()
+    }
+
+    /// Takes in an event that differs from an earlier one only in its text. Returns its length.
+    fn repeated(&mut self, bytes: &[u8], context: &mut Context) -> Option<usize> {
+        let (length, text) = self.repeat.find(bytes)?;
+        self.progress.content += 1;
+        if let Some(pieces) = &mut context.pieces {
+            pieces.push(Piece { text: String::from_utf8_lossy(text).into_owned(), data: None });
+            self.withheld += usize::from(self.progress.tool);
+        }
+        Some(length)
     }
 
     pub fn part(&mut self, part: Part, usage: Tokens) -> Option<End> {
@@ -118,6 +150,11 @@ impl Events {
             let data = (text.is_empty() || meaning.more).then(|| json.into());
             pieces.push(Piece { text, data });
             self.withheld += usize::from(meaning.tool || self.progress.tool);
+        }
+        let parts = meaning.text;
+        let text = if parts.items().count() == 1 { parts.first().get("text") } else { parts };
+        if meaning.known && !meaning.more && meaning.stop.is_none() && text.is_string() && text.is_filled() {
+            self.repeat.outline(event, text);
         }
         // The array's closing bracket must reach the client too.
         meaning.terminal &= source != Source::ArrayItem;

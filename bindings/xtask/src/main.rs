@@ -1,20 +1,32 @@
-//! Usage: `xtask <wasm> <folder>`. Writes the glue, the bound wasm and the core's types to the folder.
+//! The build's steps that are written in Rust.
+//!
+//! - `xtask bind <wasm> <folder>` writes the glue, the bound wasm and the core's types to the folder.
+//! - `xtask deflate <from> <to>` compresses a file as tightly as deflate can.
 
 use std::fmt::Write;
+use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use llm_breakwater::*;
 use ts_rs::{Config, TS};
 use wasm_bindgen_cli_support::Bindgen;
 
 fn main() -> Result<()> {
-    let mut arguments = std::env::args().skip(1);
-    let (wasm, folder) = arguments.next().zip(arguments.next()).context("usage: xtask <wasm> <folder>")?;
+    match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
+        [step, wasm, folder] if step == "bind" => bind(wasm, folder),
+        [step, from, to] if step == "deflate" => {
+            Ok(zopfli::compress(Default::default(), zopfli::Format::Deflate, File::open(from)?, File::create(to)?)?)
+        }
+        _ => bail!("usage: xtask bind <wasm> <folder> | xtask deflate <from> <to>"),
+    }
+}
+
+fn bind(wasm: &str, folder: &str) -> Result<()> {
     let mut bindgen = Bindgen::new();
     bindgen.input_path(wasm).out_name("core").web(true)?.typescript(true).omit_default_module_path(true);
-    bindgen.remove_producers_section(true).generate(&folder)?;
-    Ok(std::fs::write(Path::new(&folder).join("types.ts"), types()?)?)
+    bindgen.remove_producers_section(true).generate(folder)?;
+    Ok(std::fs::write(Path::new(folder).join("types.ts"), types()?)?)
 }
 
 fn types() -> Result<String> {

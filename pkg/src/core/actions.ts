@@ -66,10 +66,25 @@ export class ActionReader {
 
   /** Reads all of a step's actions before any is carried out, since that may cause the next step. */
   read(address: number, into: Action[]): void {
+    this.#seek(address);
+    for (let op: Op = this.#number(); op !== Op.End; op = this.#number()) into.push(this.#action(op));
+  }
+
+  /** The handle, the target, the time left and the wake-up of a direct call. */
+  readDirect(address: number): [number, number, number, number] {
+    this.#seek(address);
+    return [this.#number(), this.#whole(), this.#number(), this.#whole()];
+  }
+
+  readReport(address: number): Report {
+    this.#seek(address);
+    return this.#report();
+  }
+
+  #seek(address: number): void {
     // When the memory grows, its old views become empty.
     if (this.#numbers.length === 0) this.#numbers = new Float64Array(this.#memory.buffer);
-    this.#at = address / Float64Array.BYTES_PER_ELEMENT;
-    for (let op: Op = this.#number(); op !== Op.End; op = this.#number()) into.push(this.#action(op));
+    this.#at = address >>> 3;
   }
 
   #action(op: Exclude<Op, Op.End>): Action {
@@ -137,18 +152,20 @@ export class ActionReader {
   #report(): Report {
     const engine = this.#number();
     if (engine !== this.#engine) [this.#engine, this.#idPrefix] = [engine, `${engine.toString(16)}-`];
-    const report: Report = {
+    return {
       id: this.#idPrefix + this.#number(),
       outcome: this.#word(OUTCOMES),
       servedBy: this.#name(),
       degraded: this.#flag(),
       complete: this.#flag(),
-      attempts: [],
-      skipped: [],
+      attempts: this.#attempts(),
+      skipped: this.#skips(),
     };
-    for (let left = this.#whole(); left > 0; left--) report.attempts.push(this.#attempt());
-    for (let left = this.#whole(); left > 0; left--) report.skipped.push(this.#skip());
-    return report;
+  }
+
+  #attempts(): AttemptReport[] {
+    const count = this.#whole();
+    return count === 1 ? [this.#attempt()] : Array.from({ length: count }, () => this.#attempt());
   }
 
   #attempt(): AttemptReport {
@@ -168,8 +185,11 @@ export class ActionReader {
     };
   }
 
-  #skip(): Skip {
-    return { target: this.#name() as string, reason: this.#word(REASONS) };
+  #skips(): Skip[] {
+    const skips: Skip[] = [];
+    for (let left = this.#whole(); left > 0; left--)
+      skips.push({ target: this.#name() as string, reason: this.#word(REASONS) });
+    return skips;
   }
 
   #number(): number {

@@ -6,7 +6,7 @@ const MAX_TEXT = 65_536;
 /** The fields by which a provider's reply can be told from any other value. */
 const TELLING = /* @__PURE__ */ new Set(
   /* @__PURE__ */ (
-    'error errors type object status message code choices candidates promptFeedback stop_reason incomplete_details ' +
+    'error errors success type object status message code choices candidates promptFeedback stop_reason incomplete_details ' +
     'usage usageMetadata done done_reason eval_count prompt_eval_count'
   ).split(' '),
 );
@@ -36,13 +36,19 @@ export function tryJson(value: unknown): string | undefined {
 
 /** As much of a returned value as could show a failure, or nothing if it cannot be a provider's reply. */
 export function describeValue(value: Anything): string | undefined {
-  const reply = Array.isArray(value) && value.length === 1 ? value[0] : value;
-  if (!(reply?.error || reply?.errors || reply?.usage || reply?.usageMetadata || reply?.choices || reply?.candidates)) {
-    if (!(reply?.promptFeedback || reply?.stop_reason || reply?.object || reply?.done)) return undefined;
+  if (typeof value !== 'object' || value === null) return undefined;
+  try {
+    const reply = Array.isArray(value) && value.length === 1 ? value[0] : value;
+    const answers = reply.usage || reply.usageMetadata || reply.choices || reply.candidates || reply.stop_reason;
+    if (!(answers || reply.error || reply.errors || reply.promptFeedback || reply.object || reply.done))
+      return undefined;
+    const outline: Record<string, unknown> = {};
+    for (const key of Object.keys(reply)) outline[key] = TELLING.has(key) ? reply[key] : 0;
+    return JSON.stringify(outline);
+  } catch {
+    // No provider's reply has a cycle, or a getter that throws.
+    return undefined;
   }
-  const outline: Record<string, unknown> = {};
-  for (const key of Object.keys(reply)) outline[key] = TELLING.has(key) ? reply[key] : 0;
-  return tryJson(outline);
 }
 
 /** An error and its causes, under the names that each runtime and SDK uses. */
@@ -82,6 +88,7 @@ function describeOne(error: Anything): object {
       text(error.responseBody) ??
       text(error.body) ??
       text(envelope instanceof Error ? undefined : tryJson(envelope ?? undefined)),
+    origin: error.name === 'SyntaxError' ? text(error.stack)?.split('\n    at ', 3).slice(1).join() : undefined,
     class: error.name === 'PolicyError' ? text(error.class) : undefined,
     retryAfterMs: number(error.retryAfterMs),
   };

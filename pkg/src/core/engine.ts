@@ -6,6 +6,11 @@ const MAX_PROFILES = 256;
 /** The length that tells the core that the inbox holds nothing. */
 export const NOTHING = -1;
 
+const LEAST_INBOX = 4096;
+/** An inbox that grew past this for one large input is given back at the next input. */
+const KEPT_INBOX = 256 << 10;
+const NO_BYTES: Uint8Array = /* @__PURE__ */ new Uint8Array(0);
+
 const encoder = /* @__PURE__ */ new TextEncoder();
 
 /** Options as JSON, one level after another, and the core's number for them while that is valid. */
@@ -22,7 +27,9 @@ export class Engine {
   readonly #memory: WebAssembly.Memory;
   readonly #profiles = new Map<string, number>();
   #epoch = 0;
-  #bytes = new Uint8Array(0);
+  #inbox = NO_BYTES;
+  #inboxAt = 0;
+  #inboxSize = -1;
 
   constructor(memory: WebAssembly.Memory, targets: string, seed: number | undefined) {
     this.core = new Core(targets, seed);
@@ -54,8 +61,7 @@ export class Engine {
   put(data: string | Uint8Array | undefined): number {
     if (data === undefined) return NOTHING;
     if (typeof data !== 'string') {
-      const address = this.#room(data.length);
-      this.#bytes.set(data, address);
+      this.#room(data.length).set(data);
       return data.length;
     }
     // Nearly all text is nearly all ASCII, and a large prompt should not take three times its size.
@@ -63,14 +69,19 @@ export class Engine {
   }
 
   #encode(text: string, size: number): number | undefined {
-    const address = this.#room(size);
-    const { read, written } = encoder.encodeInto(text, this.#bytes.subarray(address, address + size));
+    const { read, written } = encoder.encodeInto(text, this.#room(size));
     return read === text.length ? written : undefined;
   }
 
-  #room(size: number): number {
-    const address = this.core.inbox(size);
-    if (this.#bytes.length === 0) this.#bytes = new Uint8Array(this.#memory.buffer);
-    return address;
+  #room(size: number): Uint8Array {
+    // The core is asked only for more room, or to give back a large inbox.
+    if (size > this.#inboxSize || this.#inboxSize > KEPT_INBOX) {
+      this.#inboxSize = Math.max(size, LEAST_INBOX);
+      this.#inboxAt = this.core.inbox(this.#inboxSize);
+      this.#inbox = NO_BYTES;
+    }
+    // When the memory grows, its old views become empty.
+    if (this.#inbox.length === 0) this.#inbox = new Uint8Array(this.#memory.buffer, this.#inboxAt, this.#inboxSize);
+    return this.#inbox;
   }
 }

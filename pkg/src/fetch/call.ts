@@ -204,7 +204,9 @@ export class FetchCall extends StreamingCall<Uint8Array> {
     if (failure.handover === 'thrown' || this.isCancelled) throw error;
     if (failure.class === 'unknown') refuseAsPlatformWould(this.#outgoing);
     const blamed = this.blamed(failure);
-    if (failure.handover === 'asSent' && blamed?.response)
+    // Only a reply of our own can say what was wrong with the last resort.
+    const isMisused = (error as Error).cause instanceof UsageError;
+    if (failure.handover === 'asSent' && blamed?.response && !isMisused)
       return [joinBytes(blamed.held as Uint8Array[]), blamed.response];
     return errorReply(failure, (error as Error).message);
   }

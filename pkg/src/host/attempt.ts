@@ -18,7 +18,7 @@ export class Attempt {
   readonly number: number;
   readonly target: number;
   readonly destination: Destination;
-  readonly controller = new AbortController();
+  readonly controller: AbortController;
   /** What has come and is not passed on yet. */
   held: unknown[] = [];
   /** What the caller's function returned, or the upstream Response. */
@@ -37,7 +37,12 @@ export class Attempt {
   /** The core takes no more news of it. */
   over = false;
 
-  constructor({ attempt, target }: Send, destination: Destination) {
+  constructor(
+    { attempt, target }: Pick<Send, 'attempt' | 'target'>,
+    destination: Destination,
+    controller = new AbortController(),
+  ) {
+    this.controller = controller;
     this.number = attempt;
     this.target = target;
     this.destination = destination;

@@ -1,14 +1,14 @@
 import type { Action, Commit, Done, Failure, Hold, Send } from '../core/actions.ts';
 import { describeThrown, headerLines } from '../core/describe.ts';
 import type { Engine } from '../core/engine.ts';
-import { PolicyError, ProviderError, UsageError } from '../errors.ts';
+import { type PolicyError, UsageError } from '../errors.ts';
 import { Op, Signal, Tidings } from '../generated/core.js';
 import type { Reason, Report, StoreOp } from '../generated/types.ts';
 import type { Context } from '../options/context.ts';
 import type { Json } from '../options/types.ts';
 import { Attempt, discard, type Source } from './attempt.ts';
 import { keepAlive, operate, share, tell } from './background.ts';
-import { joinBytes } from './bytes.ts';
+import { causeOf, damaged, policyError } from './failure.ts';
 import type { Without } from './functions.ts';
 import { isOffline, whenOnline } from './network.ts';
 
@@ -29,7 +29,7 @@ export abstract class Call {
   /** The requests that `shrink` has cut, by target. */
   protected shrunk: Map<number, Json> | undefined;
   readonly #attempts: Attempt[] = [];
-  readonly #actions: Action[] = [];
+  #actions: Action[] = [];
   #busy = false;
   #ended = false;
   #offline = false;
@@ -41,12 +41,13 @@ export abstract class Call {
   #cause: { error: unknown } | undefined;
   #cancelled: { reason: unknown } | undefined;
 
-  constructor(context: Context) {
+  /** `handle` is given for a call that the core has opened already. */
+  constructor(context: Context, handle?: number) {
     const { engine, clock } = context.runtime;
     this.context = context;
     this.engine = engine;
     this.now = clock.now();
-    this.handle = engine.core.open(this.now, engine.idOf(context.profile), context.scope?.id ?? 0);
+    this.handle = handle ?? engine.core.open(this.now, engine.idOf(context.profile), context.scope?.id ?? 0);
   }
 
   protected abstract send(attempt: Attempt, action: Send): void;
@@ -100,6 +101,12 @@ export abstract class Call {
         engine.put(request),
       ),
     );
+  }
+
+  /** Takes over a first attempt that was sent directly, and the timer that was set with it. */
+  protected adopt(attempt: Attempt, timer: unknown): void {
+    this.#attempts.push(attempt);
+    this.#timer = timer;
   }
 
   /** Follows the caller's signals. If one has aborted already, the call is over before it begins. */
@@ -193,12 +200,17 @@ export abstract class Call {
   /** An action may cause a further step, whose actions then wait their turn. */
   protected perform(address: number): void {
     const actions = this.#actions;
+    if (address === 0) {
+      // News comes from a read, never from inside an action, so nothing is waiting its turn.
+      return this.deliver(this.winner as Attempt, 0);
+    }
     this.engine.actions.read(address, actions);
     if (this.#busy) return;
     this.#busy = true;
     try {
-      for (let action = actions.shift(); action; action = actions.shift()) this.#carryOut(action);
+      for (let next = 0; next < actions.length; next++) this.#carryOut(actions[next] as Action);
     } finally {
+      this.#actions = [];
       this.#busy = false;
     }
   }
@@ -212,7 +224,7 @@ export abstract class Call {
         return this.#attempt(action.attempt).abort(this.#cancelled?.reason);
       case Op.Wake:
         this.#stopTimer();
-        this.#timer = runtime.clock.setTimeout(() => this.#tick(), action.delayMs);
+        this.#timer = runtime.clock.setTimeout(() => this.tick(), action.delayMs);
         return;
       case Op.Wait:
         if (action.reason === 'offline') this.#atEnd(whenOnline(() => this.#checkNetwork()));
@@ -274,7 +286,7 @@ export abstract class Call {
     }
   }
 
-  #tick(): void {
+  protected tick(): void {
     this.#timer = undefined;
     this.beforeTick();
     this.#checkNetwork();
@@ -345,21 +357,13 @@ export abstract class Call {
   }
 
   #errorOf(failure: Failure, report: Report): PolicyError {
+    if (failure.class === 'store') return policyError(failure, report, this.#storeError);
     const blamed = this.blamed(failure);
-    const cause =
-      failure.class === 'store'
-        ? this.#storeError
-        : this.#cause
-          ? this.#cause.error
-          : blamed && causeOf(blamed, failure);
-    const message = cause instanceof UsageError ? `${failure.message}: ${cause.message}` : failure.message;
-    return new PolicyError(message, { class: failure.class, retryAfterMs: failure.retryAfterMs, report, cause });
+    return policyError(failure, report, this.#cause ? this.#cause.error : blamed && causeOf(blamed, failure));
   }
 
-  /** The error for a stored answer that cannot be read back. */
   protected damaged(report: Report, cause: unknown): PolicyError {
-    const failed: Report = { ...report, outcome: 'failed', servedBy: undefined, complete: false };
-    return new PolicyError('store: the stored answer is damaged', { class: 'store', report: failed, cause });
+    return damaged(report, cause);
   }
 
   /** The attempt whose reply is the cause of a failure. */
@@ -393,12 +397,4 @@ function ask<T>(
     (value) => then({ value }),
     (error) => then(undefined, error),
   );
-}
-
-function causeOf({ thrown, value, response, held }: Attempt, { providerError }: Failure): unknown {
-  if (thrown) return thrown.error;
-  if (response?.ok === false)
-    return new ProviderError(new TextDecoder().decode(joinBytes(held as Uint8Array[])), response);
-  if (value !== undefined && !response) return value;
-  return providerError === undefined ? value : new ProviderError(providerError, response);
 }

@@ -50,7 +50,10 @@ export function prepare(context: Context, functions: Functions<unknown>): [Witho
   }
   const request = host.request === undefined ? undefined : strictJson(host.request, 'request');
   if (typeof functions === 'function') return [NONE_LEFT_OUT, request];
-  check('the first argument', functions, [OBJECT[0], 'a function, or an object with one for each target']);
+  check('the first argument', functions, [
+    (value) => OBJECT[0](value) && !(value instanceof Promise),
+    'a function, or an object with one for each target',
+  ]);
   for (const [name, each] of Object.entries(functions)) check(`the function for ${name}`, each, FUNCTION);
   return [targetsWithout(context, functions), request];
 }
@@ -65,6 +68,17 @@ export function strictJson(value: unknown, what: string): string {
   });
 }
 
+export function attemptFor(
+  target: Target,
+  signal: AbortSignal,
+  number: number,
+  remainingMs: number,
+  key?: string,
+  request?: Json,
+): Attempt {
+  return { target, signal, number, remainingMs, key, request, options: { signal, maxRetries: 0 } };
+}
+
 export function invoke<Result>(
   { host }: Context,
   functions: Functions<Result>,
@@ -74,15 +88,7 @@ export function invoke<Result>(
 ): Result | Promise<Result> {
   const call = typeof functions === 'function' ? functions : (functions[target.name] as (attempt: Attempt) => Result);
   const request = shrunk ?? host.request;
-  const attempt: Attempt = {
-    target,
-    signal,
-    number,
-    remainingMs,
-    key: host.key,
-    request,
-    options: { signal, maxRetries: 0 },
-  };
+  const attempt = attemptFor(target, signal, number, remainingMs, host.key, request);
   const rewrite = target.rewrite ?? host.rewrite;
   if (!rewrite || request === undefined) return call(attempt);
   const copy = structuredClone(request);

@@ -45,6 +45,8 @@ export interface Context {
   readonly profile: Profile;
   readonly host: HostOptions;
   readonly hooks: number;
+  /** It has no hook, key, request, signal or scope. */
+  readonly isPlain: boolean;
   readonly scope: ScopeHandle | undefined;
 }
 
@@ -53,7 +55,7 @@ export function rootContext(memory: WebAssembly.Memory, options: PolicyOptions):
   const { targets: _targets, clock: _clock, seed: _seed, ...cascading } = options;
   const runtime = new Runtime(memory, options);
   const profile = { levels: '{}', id: 0, epoch: -1 };
-  return derive({ runtime, profile, host: {}, hooks: 0, scope: undefined }, cascading);
+  return derive({ runtime, profile, host: {}, hooks: 0, isPlain: true, scope: undefined }, cascading);
 }
 
 /** Throws if an option is unknown or makes no sense. One that is `undefined` is left as it was. */
@@ -77,7 +79,9 @@ export function derive(parent: Context, options: Options | undefined): Context {
   const profile = settings
     ? runtime.engine.profile(`${parent.profile.levels},${optionsJson(settings)}`)
     : parent.profile;
-  return { runtime, profile, host, hooks: hookBits(host), scope };
+  const hooks = hookBits(host);
+  const isPlain = hooks === 0 && !scope && !host.signal && host.key === undefined && host.request === undefined;
+  return { runtime, profile, host, hooks, isPlain, scope };
 }
 
 function hookBits({ accept, shrink, consent, lastResort, onEvent, store }: HostOptions): number {
