@@ -25,6 +25,7 @@ const forms = {
   'a Request': () => [new Request(url, post(request))],
   'a Request and a null init': () => [new Request(url, post(request)), null],
   'a Request whose body the init replaces': () => [new Request(url, post({ model: 'other' })), { body: json }],
+  'a URL, with a Request as the init': () => [url, new Request(url, post(request))],
   'a method in lower case': () => [url, post(request, { method: 'post' })],
   'a Uint8Array': () => withBody(bytes()),
   'an ArrayBuffer': () => withBody(bytes().buffer),
@@ -184,4 +185,12 @@ test('a reply whose body nobody reads does not keep the process alive', async (t
 
 test('reportOf names its mistake when given a Response that no policy made', async () => {
   await assert.rejects(reportOf(new Response()), /policy\.fetch/);
+});
+
+test('a Request given as the init keeps its signal, as it does as the input', async () => {
+  const { policy, calls } = rig();
+  const aborted = () => new Request(url, post(request, { signal: AbortSignal.abort('why') }));
+  assert.equal(await rejection(policy.fetch(aborted())), 'why');
+  assert.equal(await rejection(policy.fetch(url, aborted())), 'why');
+  assert.deepEqual(calls(), [0, 0]);
 });

@@ -136,12 +136,14 @@ test('fallbackOn lets a further class move down the chain', async () => {
   assert.deepEqual(trail((await ask()).report), ['primary auth', 'backup ok']);
 });
 
-test("a fallback's own bad key is passed over", async () => {
-  const { ask, primary, backup } = rig();
-  primary.queue(529);
-  backup.set({ fault: 'auth' });
-  assert.deepEqual(trail((await ask()).report), ['primary overloaded', 'backup auth', 'primary ok']);
-});
+for (const fault of ['auth', 'model_not_found', 'context_length', 'invalid_request']) {
+  test(`a fallback's own ${fault} does not cost the call its retry`, async () => {
+    const { ask, primary, backup } = rig();
+    primary.queue(529);
+    backup.set({ fault });
+    assert.deepEqual(trail((await ask()).report), ['primary overloaded', `backup ${fault}`, 'primary ok']);
+  });
+}
 
 for (const format of FORMATS.filter((format) => format !== 'ollama')) {
   for (const stream of [false, true]) {

@@ -151,6 +151,7 @@ for (const [need, request] of [
   ['vision', { format: 'anthropic', ...said({ type: 'tool_result', content: [{ type: 'image', source: {} }] }) }],
   ['vision', { format: 'gemini', ...parts({ inlineData: { mimeType: 'image/png', data: 'AA' } }) }],
   ['vision', { format: 'ollama', messages: [{ role: 'user', content: 'what?', images: ['AA'] }] }],
+  ['vision', said({ type: 'file', file: { file_data: 'data:application/pdf;base64,AA' } })],
   ['audio', said({ type: 'input_audio', input_audio: { data: 'AA' } })],
   ['audio', { format: 'gemini', ...parts({ inline_data: { mime_type: 'audio/wav', data: 'AA' } }) }],
   ...FORMATS.map((format) => ['tools', { format, tools: [{ name: 'f' }] }]),
@@ -158,6 +159,7 @@ for (const [need, request] of [
   ['json', { format: 'openai-responses', text: { format: { type: 'json_schema', schema: {} } } }],
   ['json', { format: 'anthropic', output_config: { format: { type: 'json_schema', schema: {} } } }],
   ['json', { format: 'gemini', generationConfig: { responseMimeType: 'application/json' } }],
+  ['json', { format: 'gemini', generation_config: { response_schema: { type: 'object' } } }],
   ['context', said({ type: 'text', text: 'word '.repeat(4000) })],
 ]) {
   test(`${request.format ?? 'openai-chat'}: a target without the ${need} that is needed is skipped`, async () => {

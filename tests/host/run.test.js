@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { getEventListeners } from 'node:events';
 import { test } from 'node:test';
 import { createPolicy, PolicyError } from 'llm-breakwater';
+import { askSdk, sdks } from './support/clients.js';
+import { messages } from './support/requests.js';
 import { rejection, rig, trail } from './support/rig.js';
 
 const never = () => new Promise(() => {});
@@ -164,4 +166,32 @@ test('an answer is degraded unless the model is the same, or its target says tha
     const { report } = await rig({ backup }).run({ primary: overloaded, backup: () => 1 });
     assert.equal(report.degraded, degraded);
   }
+});
+
+test("a call that a policy's fetch has already given up on is not multiplied by run", async () => {
+  const { run, policy, primary } = rig({ backup: false, breaker: { failures: 100 } });
+  primary.set({ fault: 529 });
+  await assert.rejects(
+    run(({ options }) => askSdk('openai-chat', { origin: primary.origin, fetch: policy.fetch, options })),
+  );
+  assert.equal(primary.stats.calls, 5);
+});
+
+test("an error or a stream inside an SDK's withResponse() is noticed", async () => {
+  const { run, primary, upstream } = rig();
+  const create =
+    (stream) =>
+    ({ target, options }) =>
+      sdks
+        .openai(target.baseURL, upstream)
+        .chat.completions.create({ model: 'm', messages, stream }, options)
+        .withResponse();
+  primary.queue('error_event');
+  assert.deepEqual(trail((await run(create(false))).report), ['primary overloaded', 'backup ok']);
+  await assert.rejects(run(create(true)), /policy\.stream/);
+});
+
+test("an SDK's page of results is a value, though it can be iterated", async () => {
+  const { run, upstream } = rig();
+  assert.deepEqual((await run(({ target }) => sdks.openai(target.baseURL, upstream).models.list())).value.data, []);
 });

@@ -71,7 +71,8 @@ for (const format of FORMATS) {
   for (const [what, faults] of Object.entries({
     'what the SDK throws': ['overloaded', 'rate_limited', 'quota', 'reset', 'cut'],
     'an error that the SDK returns as an answer': ['error_event'],
-    'a body that the SDK cannot parse': ['quiet_end'],
+    // The Ollama client here is the caller's own code, whose SyntaxError counts as its bug.
+    ...(format !== 'ollama' && { 'a body that the SDK cannot parse': ['quiet_end'] }),
   })) {
     test(`${format}: run moves on from ${what}`, async (t) => {
       const { ask, text } = clients[format];
@@ -152,3 +153,19 @@ test('a refused connection is certain, so even a request that acts moves on', as
   const { output_text } = await responses.create({ model: 'big', input: 'go', tools: [{ type: 'mcp' }] });
   assert.equal(output_text, answerOf('backup'));
 });
+
+for (const format of FORMATS) {
+  test(`${format}: a policy's signal that aborts in mid-stream makes the SDK throw`, async (t) => {
+    const shutdown = new AbortController();
+    const { policy, primary } = await pair(t, 'stall', { signal: shutdown.signal });
+    const events = await clients[format].ask({
+      origin: primary.origin,
+      fetch: policy.fetch,
+      model: 'big',
+      stream: true,
+    });
+    await assert.rejects(async () => {
+      for await (const _ of events) shutdown.abort();
+    });
+  });
+}

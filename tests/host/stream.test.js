@@ -218,3 +218,25 @@ test('a stream given to run is an error that points to stream, and is closed', a
     await assertNothingLeaks();
   }
 });
+
+test('an empty first piece is not content, so a failure after it is retried unseen', async () => {
+  const { text, resets } = await rig().chat({}, async function* ({ number }) {
+    yield '';
+    if (number === 1) throw Object.assign(new Error('busy'), { status: 529 });
+    yield 'second';
+  });
+  assert.deepEqual([text, resets], ['second', 0]);
+});
+
+test('a Response in plain text is not paid for twice', async () => {
+  const { report, error } = await rig().chat({}, () => replyOf(['hello ', 'world'], { type: 'text/plain' }));
+  assert.equal((report ?? error.report).attempts.length, 1);
+});
+
+test('an optional end marker does not vouch for half a tool call', async () => {
+  const { chat, primary } = rig({ primary: { endMarker: 'optional' } });
+  primary.set({ fault: { type: 'quiet_end', at: 'mid_tool_call' } });
+  const { data, error } = await chat();
+  assert.doesNotMatch(JSON.stringify(data), /lookup/);
+  assert.equal(error.class, 'incomplete');
+});
