@@ -1,5 +1,5 @@
 import type { Done, Send } from './core/actions.ts';
-import { describeValue } from './core/describe.ts';
+import { answerIn, describeValue } from './core/describe.ts';
 import { UsageError } from './errors.ts';
 import { Op, Tidings } from './generated/core.js';
 import { INTERFACES, type Report } from './generated/types.ts';
@@ -8,6 +8,7 @@ import { Call } from './host/call.ts';
 import { attemptFor, type Functions, type Attempt as Given, invoke, isResponse, prepare } from './host/functions.ts';
 import { readValue, writeValue } from './host/recorded.ts';
 import type { Context } from './options/context.ts';
+import type { Json } from './options/types.ts';
 
 export interface Result<Value> {
   value: Value;
@@ -141,11 +142,13 @@ function streamInRun(): UsageError {
   return new UsageError('run was given a stream, whose breaking off it could not notice: use policy.stream');
 }
 
-/** Neither a Response nor a stream. */
-function isPlainValue(value: unknown): boolean {
+/** Neither a Response nor a stream. An SDK's page of a list is iterable too, but whole. */
+function isPlainValue(value: Json): boolean {
   if (typeof value !== 'object' || value === null) return true;
   try {
-    return !(isResponse(value) || Symbol.asyncIterator in value || value instanceof ReadableStream);
+    const answer: Json = answerIn(value);
+    const isStream = (answer?.[Symbol.asyncIterator] && !answer.hasNextPage) || answer instanceof ReadableStream;
+    return !isResponse(value) && !isStream;
   } catch {
     return true;
   }

@@ -44,9 +44,7 @@ impl Call {
         world.out.extend(pieces.into_iter().map(|piece| Action::Hold(number, piece)));
 
         let flight = &mut self.live[index];
-        if flight.reply.is_settled() {
-            flight.settled_at.get_or_insert(now);
-        }
+        flight.settled_at = flight.reply.is_settled().then(|| flight.settled_at.unwrap_or(now));
         if flight.reply.content() > core::mem::replace(&mut flight.content_seen, flight.reply.content()) {
             flight.progressed_at = now;
             if !was_streaming {
@@ -81,13 +79,20 @@ impl Call {
             return;
         }
         let target = &mut world.targets[flight.target];
-        let sse = headers
-            .get("content-type")
-            .is_some_and(|kind| mentions(kind.to_ascii_lowercase().as_bytes(), "event-stream"));
-        if sse && self.plan.interface == Interface::Fetch {
-            // Ollama sends no events, so this is an application's own route that happens to have the same path.
-            let shape = if self.plan.address.format == Some(Format::Ollama) { Shape::Opaque } else { self.plan.shape };
-            let shape = if shape == Shape::Whole { Shape::Stream { sse_only: true } } else { shape };
+        let kind = headers.get("content-type").unwrap_or_default().to_ascii_lowercase();
+        let (is, address) = (|kinds| mentions(kind.as_bytes(), kinds), &self.plan.address);
+        let ollama_kind = if self.plan.streamed() { "ndjson" } else { "json" };
+        let shape = match self.plan.interface {
+            // Many applications have a route of their own with Ollama's path.
+            Interface::Fetch if address.format == Some(Format::Ollama) => {
+                (is("event-stream") || (address.own.is_none() && !is(ollama_kind))).then_some(Shape::Opaque)
+            }
+            Interface::Fetch if self.plan.shape == Shape::Whole && is("event-stream") => {
+                Some(Shape::Stream { sse_only: true })
+            }
+            _ => None,
+        };
+        if let Some(shape) = shape {
             flight.reply = Reply::new(shape, target.spec.end_marker == Some(EndMarker::Optional));
             flight.reply.open = true;
         }

@@ -39,14 +39,15 @@ pub struct Verdict {
     /// The provider certainly did no work, so nothing was billed and nothing was done.
     #[serde(skip)]
     pub refused: bool,
-    /// The runtime's own limit on waiting for a reply ran out. Another attempt would meet it again.
+    /// Another attempt on this target is no use: the runtime's own limit on waiting ran out, or a policy inside the
+    /// caller's function has tried already.
     #[serde(skip)]
-    pub runtime_timeout: bool,
+    pub futile: bool,
 }
 
 impl From<Class> for Verdict {
     fn from(class: Class) -> Self {
-        Self { class, retry_after_ms: None, pause_ms: None, status: None, refused: false, runtime_timeout: false }
+        Self { class, retry_after_ms: None, pause_ms: None, status: None, refused: false, futile: false }
     }
 }
 
@@ -75,6 +76,6 @@ fn judge(status: Option<u16>, headers: Headers, complaint: &Complaint, wall: Mil
         pause_ms: pause.filter(|_| class.may_pass()),
         status,
         refused: failed_status.is_some_and(turned_away),
-        runtime_timeout: false,
+        futile: headers.get("breakwater-outcome") == Some("failed"),
     }
 }

@@ -10,7 +10,8 @@ use crate::{Class, Headers};
 
 /// The request never left.
 const NOT_CONNECTED: &str = "econnrefused|enotfound|eai_again|ehostunreach|enetunreach|und_err_connect_timeout|\
-    connectionrefused|connection refused|failedtoopensocket|dns error|certificate|_cert|tls handshake";
+    connectionrefused|connection refused|failedtoopensocket|dns error|tls handshake|_cert|cert_|\
+    signed certificate|peer certificate|certificate has expired|verify the first certificate|issuer certificate";
 /// A bug's message quotes the code, which may well speak of networks and certificates.
 const BUG: &str = "referenceerror|cannot read propert|is not a function|is not iterable|cannot destructure";
 const RUNTIME_TIMEOUT: &str = "und_err_headers_timeout|und_err_body_timeout";
@@ -55,7 +56,7 @@ fn words_of(error: Json, fields: &[&str]) -> Vec<u8> {
 fn from_reply(error: Json, wall: Millis) -> Option<Verdict> {
     if let Some(class) = Class::from_word(error.get("class").escaped()).filter(|class| *class != Class::Ok) {
         let retry_after_ms = error.get("retryAfterMs").number().map(|ms| (ms as Millis).clamp(0, LONGEST));
-        return Some(Verdict { retry_after_ms, pause_ms: retry_after_ms, ..class.into() });
+        return Some(Verdict { retry_after_ms, pause_ms: retry_after_ms, futile: true, ..class.into() });
     }
     let status = error.get("status").count().filter(|status| (300..600).contains(status)).map(|status| status as u16);
     let message = error.get("message").string().unwrap_or_default();
@@ -94,7 +95,7 @@ fn from_words(chain: Json) -> Verdict {
     let says = |phrases| mentions(&words, phrases);
     match () {
         _ if says(BUG) => Class::Unknown.into(),
-        _ if says(RUNTIME_TIMEOUT) => Verdict { runtime_timeout: true, ..Class::Timeout.into() },
+        _ if says(RUNTIME_TIMEOUT) => Verdict { futile: true, ..Class::Timeout.into() },
         _ if says(NOT_CONNECTED) => Verdict { refused: true, ..Class::Network.into() },
         _ if says(TIMEOUT) => Class::Timeout.into(),
         _ if says(CANCELLED) => Class::Cancelled.into(),

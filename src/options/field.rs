@@ -46,8 +46,7 @@ impl<'a> Field<'a> {
 
     pub fn unknown(&self) -> Checked {
         // A misspelt `apiKey` or `headers` holds a secret all the same.
-        let secret = crate::words::mentions(self.path.to_ascii_lowercase().as_bytes(), "key|auth|header|secret|url");
-        let secret = secret || self.value.is_array() || self.value.is_object() || self.value.escaped().len() > 24;
+        let secret = self.value.is_string() || self.value.is_array() || self.value.is_object();
         let value = if secret { "its value is not shown".into() } else { self.shown() };
         Err(OptionError(format!("unknown option {} ({value})", self.path)))
     }

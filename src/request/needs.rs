@@ -46,7 +46,9 @@ impl Needs {
         let json = format.get("type").escaped().starts_with("json")
             || body.get("format").is_filled()
             || config.any(&["responseMimeType", "response_mime_type"]).is("application/json")
-            || config.any(&["responseSchema", "responseJsonSchema"]).is_filled();
+            || config
+                .any(&["responseSchema", "responseJsonSchema", "response_schema", "response_json_schema"])
+                .is_filled();
         let modalities = body.get("modalities").or(config.get("responseModalities"));
         needs.add_if(json, Capability::Json);
         needs.add_if(modalities.items().any(|kind| kind.escaped().eq_ignore_ascii_case("audio")), Capability::Audio);
@@ -120,6 +122,7 @@ impl Needs {
                 self.add_if(word.starts_with("audio"), Capability::Audio);
             }
             "functionCall" | "function_call" => self.tool_calls += u32::from(value.is_object()),
+            "file_data" | "file_url" => self.add_if(value.is_string(), Capability::Vision),
             "audio" => self.pinned |= value.get("id").is_set(),
             "fileUri" | "file_uri" => self.pinned |= crate::words::mentions(word.as_bytes(), "/files/|gs://"),
             _ => self.pinned |= value.is_filled() && listed(HELD, key),

@@ -40,12 +40,20 @@ impl Chain {
             Class::Timeout => {
                 // A whole call that timed out was probably billed, and would be again.
                 candidate.timeouts += u32::from(!terms.streamed);
-                candidate.barred = (candidate.timeouts > 1 || verdict.runtime_timeout).then_some(Reason::Deadline);
+                candidate.barred = (candidate.timeouts > 1).then_some(Reason::Deadline);
             }
             Class::Overloaded => {}
             Class::RateLimited => candidate.paced = true,
             Class::Quota => candidate.barred = Some(Reason::Quota),
             Class::ContextLength => self.require_room(world, index, can_shrink, fallback_on.contains(&verdict.class)),
+            // It may be this host's own quirk. Earlier targets keep their retries, but no further one gets the request.
+            Class::InvalidRequest if index > 0 && !fallback_on.contains(&verdict.class) => {
+                for (other, candidate) in self.candidates.iter_mut().enumerate() {
+                    let is_out = other == index || candidate.tries == 0;
+                    candidate.barred = candidate.barred.or(is_out.then_some(Reason::Fault));
+                }
+                return self.candidates.iter().any(|candidate| candidate.barred.is_none());
+            }
             class => {
                 candidate.barred = Some(Reason::Fault);
                 // The first target's bad key must be loud. A fallback's, or that of one key in a pool, must not end the call.
@@ -54,6 +62,8 @@ impl Chain {
                     || (one_of_many && matches!(class, Class::Auth | Class::ModelNotFound));
             }
         }
+        let candidate = &mut self.candidates[index];
+        candidate.barred = candidate.barred.or(verdict.futile.then_some(Reason::Deadline));
         true
     }
 
@@ -64,7 +74,8 @@ impl Chain {
         for (index, candidate) in self.candidates.iter_mut().enumerate() {
             let has_room = context(candidate.target)
                 .map_or(try_unknown, |room| room > too_small && room >= candidate.input_tokens);
-            if index == full || !(has_room || candidate.shrinks > 0) {
+            // A fallback that is too small says nothing of the targets that were preferred to it.
+            if index == full || (index > full && !has_room && candidate.shrinks == 0) {
                 candidate.must_shrink = can_shrink && candidate.shrinks < MAX_SHRINKS;
                 candidate.barred = candidate.barred.or((!candidate.must_shrink).then_some(Reason::Context));
             }

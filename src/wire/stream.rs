@@ -83,7 +83,7 @@ impl StreamReader {
         let cut = self.framer.finish(&mut |frame| self.events.read(frame, context));
         let Events { progress, end_optional, end, .. } = &mut self.events;
         // A format that we do not know has no end marker that we could miss.
-        let marked = *end_optional || !progress.known;
+        let marked = (*end_optional && !progress.tool) || !progress.known;
         end.take().unwrap_or_else(|| if cut { Class::ServerError } else { progress.class_at_close(marked) }.into())
     }
 }
@@ -123,7 +123,7 @@ impl Events {
             Frame::Data { bytes, .. } => self.read_json(bytes, Source::Event, context),
             Frame::Bare { bytes, in_array: true } => self.read_json(bytes, Source::ArrayItem, context),
             Frame::Bare { bytes, .. } => self.read_json(bytes, Source::Bare, context),
-            Frame::ArrayEnd => self.finish(self.progress.class_at_close(self.end_optional)),
+            Frame::ArrayEnd => self.finish(self.progress.class_at_close(self.end_optional && !self.progress.tool)),
             Frame::TooLarge => self.finish(Class::ServerError),
         }
     }
@@ -143,7 +143,8 @@ impl Events {
         }
         if let Some(pieces) = &mut context.pieces {
             if !meaning.known && !self.progress.known {
-                (meaning.content, meaning.text) = (true, if event.is_string() { event } else { meaning.text });
+                (meaning.content, meaning.text) =
+                    (event.source() != "\"\"", if event.is_string() { event } else { meaning.text });
             }
             let text = meaning.escaped_text();
             let json = if source == Source::Item { "" } else { event.source() };

@@ -34,11 +34,16 @@ export function tryJson(value: unknown): string | undefined {
   }
 }
 
+/** An SDK's `withResponse()` wraps the answer. */
+export function answerIn(value: Anything): Anything {
+  return value.response instanceof Response && 'data' in value ? value.data : value;
+}
+
 /** As much of a returned value as could show a failure, or nothing if it cannot be a provider's reply. */
 export function describeValue(value: Anything): string | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
   try {
-    const reply = Array.isArray(value) && value.length === 1 ? value[0] : value;
+    const reply = Array.isArray(value) && value.length === 1 ? value[0] : answerIn(value);
     const answers = reply.usage || reply.usageMetadata || reply.choices || reply.candidates || reply.stop_reason;
     if (!(answers || reply.error || reply.errors || reply.promptFeedback || reply.object || reply.done))
       return undefined;
@@ -73,7 +78,7 @@ function describeOne(error: Anything): object {
   const envelope = error.error ?? error.response?.data;
   return {
     // The openai SDK's errors differ only in their class, whose name a minifier may have changed.
-    name: `${text(error.name)} ${error.constructor?.name} ${envelope && 'headers' in error ? 'APIError' : ''}`,
+    name: `${envelope && 'headers' in error ? 'APIError' : ''} ${error.constructor?.name} ${text(error.name)}`,
     message: text(error.message ?? error),
     code: text(error.code),
     status: number(

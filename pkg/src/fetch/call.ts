@@ -4,6 +4,7 @@ import { Op, Signal } from '../generated/core.js';
 import { FORMATS, type Format, type Report } from '../generated/types.ts';
 import type { Attempt } from '../host/attempt.ts';
 import { joinBytes } from '../host/bytes.ts';
+import { policyError } from '../host/failure.ts';
 import { isResponse } from '../host/functions.ts';
 import { StreamingCall } from '../host/streaming-call.ts';
 import type { Context } from '../options/context.ts';
@@ -177,7 +178,10 @@ export class FetchCall extends StreamingCall<Uint8Array> {
     this.#reported(error === undefined ? report : Object.defineProperty(report, 'error', { value: error }));
     if (this.winner) {
       const breaks = done.op === Op.Failed && done.failure.handover !== 'asSent';
-      return breaks ? this.outlet.fail(error, this.isCancelled) : this.outlet.close();
+      // The SDKs take any AbortError for their own, and would end the answer quietly.
+      const isForeign = done.op === Op.Failed && this.isCancelled && !this.#outgoing.init.signal?.aborted;
+      const reason = isForeign ? policyError(done.failure, report, error) : error;
+      return breaks ? this.outlet.fail(reason, this.isCancelled) : this.outlet.close();
     }
     try {
       const [body, head] =

@@ -4,7 +4,20 @@ import { isCredential } from '../options/targets.ts';
 /** The largest body that is read into memory so that it can be sent again. A Blob or FormData is not read. */
 const MAX_BUFFERED_BYTES = 64 << 20;
 /** The settings of a Request that an attempt keeps. */
-const KEPT = ['credentials', 'mode', 'cache', 'referrerPolicy', 'integrity', 'keepalive', 'redirect', 'cf'] as const;
+const KEPT = [
+  'method',
+  'headers',
+  'body',
+  'signal',
+  'credentials',
+  'mode',
+  'cache',
+  'referrerPolicy',
+  'integrity',
+  'keepalive',
+  'redirect',
+  'cf',
+] as const;
 
 /** A request in a form that can be sent any number of times. */
 export interface Outgoing {
@@ -19,25 +32,27 @@ export interface Outgoing {
 }
 
 /** Takes the arguments of `fetch`. Unless the body is a string or absent, `readBody` must follow. */
-export function readArguments(input: RequestInfo | URL, init: RequestInit = {}): Outgoing {
+export function readArguments(input: RequestInfo | URL, given: RequestInit = {}): Outgoing {
   const request = typeof input === 'object' && 'url' in input ? input : undefined;
-  if (request?.bodyUsed && init.body === undefined) throw new TypeError("the Request's body has already been read");
-  const inherited: Record<string, unknown> = { signal: request?.signal };
-  for (const name of request ? KEPT : []) {
-    const value = (request as unknown as Record<string, unknown>)[name];
-    if (value && value !== 'navigate') inherited[name] = value;
-  }
+  const own = given instanceof Request ? settingsOf(given) : given;
+  if (request?.bodyUsed && own.body == null) throw new TypeError("the Request's body has already been read");
+  const init = request ? settingsOf(request) : { ...own };
+  if (request)
+    for (const [name, value] of Object.entries(own)) if (value !== undefined) Object.assign(init, { [name]: value });
   const body = init.body ?? request?.body;
   return {
-    url: new URL(request?.url ?? String(input), globalThis.location?.href),
-    method: init.method ?? request?.method ?? 'GET',
-    headers: new Headers(init.headers ?? request?.headers),
+    url: new URL(request?.url ?? String(input), globalThis.document?.baseURI ?? globalThis.location?.href),
+    method: init.method ?? 'GET',
+    headers: new Headers(init.headers),
     body,
     content: typeof body === 'string' ? body : undefined,
-    init: request
-      ? { ...inherited, ...init, signal: init.signal === undefined ? request.signal : init.signal }
-      : { ...init },
+    init,
   };
+}
+
+function settingsOf(request: Request): RequestInit {
+  const settings = KEPT.map((name) => [name, (request as Request & { cf?: unknown })[name]]);
+  return Object.fromEntries(settings.filter(([, value]) => value && value !== 'navigate'));
 }
 
 export async function readBody(outgoing: Outgoing, signal: AbortSignal): Promise<void> {

@@ -28,7 +28,10 @@ function normalize(path: string, baseURL: string): string {
   const url = URL.canParse(baseURL) ? new URL(baseURL) : undefined;
   if (url?.username || url?.password)
     throw new TypeError(`${path} must not hold a user or password: use apiKey or headers`);
-  check(path, baseURL, [() => /^https?:$/.test(url?.protocol ?? ''), 'an http or https URL']);
+  check(path, baseURL.replace(/^.*@|[?#].*/g, ''), [
+    () => /^https?:$/.test(url?.protocol ?? ''),
+    'an http or https URL',
+  ]);
   return (url as URL).href;
 }
 
