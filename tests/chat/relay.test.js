@@ -116,15 +116,20 @@ test("the last resort reaches the client before the client's deadline", async ()
   assert.ok(clock.now() - began <= 29_500);
 });
 
-test("one client's short deadlines do not open a healthy target's breaker for all", async () => {
-  const { fetch, clock, policy } = rig({ a: { firstTokenMs: 800 }, b: { firstTokenMs: 800 } });
-  const ask = (query) => clock.run(fetch(ADDRESS + query).then((response) => response.text()));
-  for (let count = 0; count < 10; count++) await ask('');
-  for (let count = 0; count < 20; count++) {
-    await ask('?breakwater-deadline-ms=200');
-    assert.equal(policy.stats().targets.a.breaker, 'closed');
-  }
-});
+for (const [when, earlierCalls] of [
+  ['on a cold start', 0],
+  ['later on', 10],
+]) {
+  test(`one client's short deadlines do not open a healthy target's breaker for all, ${when}`, async () => {
+    const { fetch, clock, policy } = rig({ a: { firstTokenMs: 800 }, b: { firstTokenMs: 800 } });
+    const ask = (query) => clock.run(fetch(ADDRESS + query).then((response) => response.text()));
+    for (let count = 0; count < earlierCalls; count++) await ask('');
+    for (let count = 0; count < 20; count++) {
+      await ask('?breakwater-deadline-ms=200');
+      assert.equal(policy.stats().targets.a.breaker, 'closed');
+    }
+  });
+}
 
 test('a senseless deadline or option is refused before anything is sent', async () => {
   const { fetch, a, policy, open } = rig();
