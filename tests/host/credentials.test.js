@@ -106,7 +106,7 @@ test("redirect: 'manual' hands the redirect back, after one request", async (t) 
 
 test('a redirect loop ends with an error that says so', async (t) => {
   const { origin, requests } = await serve(t, redirectTo('/again', 307));
-  const outcome = createPolicy({ retry: { baseMs: 1 } }).fetch(origin);
+  const outcome = createPolicy({ retry: { attempts: 1 } }).fetch(origin);
   assert.match(await outcome.then((response) => response.text(), String), /redirect/);
   assert.ok(requests.length <= 21);
 });

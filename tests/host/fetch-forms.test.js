@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { createPolicy, reportOf } from 'llm-breakwater';
 import { post } from './support/requests.js';
-import { readReply, rejection, rig, serve, trail } from './support/rig.js';
+import { ON_REAL_TIME, readReply, rejection, rig, serve, trail } from './support/rig.js';
 
 const url = 'https://primary.test/v1/chat/completions';
 const request = { model: 'big', messages: [{ role: 'user', content: 'Olá 🌊' }] };
@@ -39,9 +39,9 @@ const forms = {
 
 for (const [name, form] of Object.entries(forms)) {
   test(`a request given as ${name} is retried and moves down the chain intact`, async () => {
-    const { policy, clock, primary, backup } = rig();
+    const { policy, primary, backup } = rig(ON_REAL_TIME);
     primary.set({ fault: 500 });
-    const { report } = await clock.run(policy.fetch(...form()).then(readReply));
+    const { report } = await readReply(await policy.fetch(...form()));
     assert.deepEqual(trail(report), ['primary server_error', 'primary server_error', 'backup ok']);
     assert.deepEqual(primary.requests[1].body, request);
     assert.deepEqual(backup.requests[0].body, { ...request, model: 'small' });

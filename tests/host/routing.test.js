@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { createPolicy } from 'llm-breakwater';
 import { FORMATS, messages, post, rawRequest } from './support/requests.js';
-import { readReply, rig, trail } from './support/rig.js';
+import { ON_REAL_TIME, readReply, rig, trail } from './support/rig.js';
 
 const said = (...content) => ({ messages: [{ role: 'user', content }] });
 const parts = (...list) => ({ contents: [{ parts: list }] });
@@ -138,9 +138,9 @@ for (const [path, init] of [
   ['/v1/audio/transcriptions', { method: 'POST', body: recording }],
 ]) {
   test(`${path}, which changes nothing, is retried after a 500 and never rerouted`, async () => {
-    const { policy, clock, primary, calls } = rig();
+    const { policy, primary, calls } = rig(ON_REAL_TIME);
     primary.queue(500, 500);
-    assert.equal((await clock.run(policy.fetch(primary.origin + path, init).then(readReply))).status, 200);
+    assert.equal((await policy.fetch(primary.origin + path, init)).status, 200);
     assert.deepEqual(calls(), [3, 0]);
   });
 }

@@ -27,7 +27,8 @@ for (const [index, format] of FORMATS.entries()) {
       for await (const { type } of policy.stream(open)) if (type === 'text') break;
     };
     await clock.run(leave());
-    // Google's iterator has no way to close its connection but the signal.
+    // A generator returns only at its next event, and Google's closes its connection only by the signal.
+    if (format === 'ollama') await clock.advance(1000);
     if (format !== 'gemini') await assertNothingLeaks();
     assert.deepEqual([calls(), policy.stats().liveCalls], [[1, 0], 0]);
   });

@@ -7,6 +7,12 @@ import { post, rawRequest, readChat } from './requests.js';
 
 const MODELS = { primary: 'big', backup: 'small' };
 
+/** For `rig`, where a body is read by real I/O (a Blob, a form), which virtual time would not wait for. */
+export const ON_REAL_TIME = {
+  clock: { now: Date.now, setTimeout, clearTimeout, run: (work) => work },
+  retry: { baseMs: 1 },
+};
+
 /**
  * A policy over two fakes, `primary` and `backup`, on virtual time.
  * Options of those names add to their targets, and `backup: false` leaves that one out.
