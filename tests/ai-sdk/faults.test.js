@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { generateText, stepCountIs, tool } from 'ai';
 import { PolicyError } from 'llm-breakwater';
-import { restartable } from 'llm-breakwater/ai-sdk';
+import { restartable, wrapModels } from 'llm-breakwater/ai-sdk';
 import { virtualClock } from 'llm-breakwater/testing';
 import { z } from 'zod';
 import { readChat, readText, rig, VENDORS, wholeAnswer } from './rig.js';
@@ -16,6 +16,16 @@ for (const [place, vendor] of vendorNames.entries()) {
     const clock = virtualClock();
     return { clock, ...rig({ vendors, clock, idleMs: 5000, a: { fault, tokenMs: 10 }, ...options }) };
   };
+
+  test(`a real socket that drops under ${vendor} ends in a restart`, async (t) => {
+    const { policy, models, a } = rig({ vendors, a: { fault: 'cut', tokenMs: 5 } });
+    const { baseURL, close } = await a.listen();
+    t.after(close);
+    const model = wrapModels(policy, { ...models, a: VENDORS[vendor]({ baseURL, apiKey: 'test' }) });
+    const { text, result } = await readChat(restartable(model));
+    const [first] = (await result.providerMetadata).breakwater.attempts;
+    assert.deepEqual([text, first.class], [wholeAnswer('b'), 'network']);
+  });
 
   for (const type of FAULTS) {
     describe(`${type} on ${vendor}, with ${vendors[1]} behind it`, () => {
