@@ -6,6 +6,7 @@ import { after, test } from 'node:test';
 import { storeContract } from 'llm-breakwater/testing';
 import { durableObjectStore } from 'llm-breakwater/workers';
 import { startWorker } from '../support/worker.js';
+import { callIn } from './remote.js';
 
 const persist = await mkdtemp(join(tmpdir(), 'breakwater-store-'));
 const start = () =>
@@ -16,11 +17,7 @@ after(async () => {
   await rm(persist, { recursive: true });
 });
 
-async function call(...args) {
-  const { value, error } = await (await worker.fetch('/', { method: 'POST', body: JSON.stringify(args) })).json();
-  if (error) throw new Error(error);
-  return value;
-}
+const call = (...args) => callIn(worker, args);
 
 async function restart() {
   await worker.close();

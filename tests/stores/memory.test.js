@@ -20,16 +20,16 @@ test('the contract catches a swap that is not atomic', async () => {
   await assert.rejects(race.run(), /lost to the winner gave 0/);
 });
 
-test('a full store drops first entries, then last ones, oldest first, then refuses', async () => {
+test('a full store drops what may be evicted, oldest first, then refuses', async () => {
   const store = memoryStore({ maxEntries: 3 });
   const set = (key, evict) => store.set(key, { value: key, evict });
-  await Promise.all([set('a', 'last'), set('b', 'last'), set('c', 'first'), set('d', 'never')]);
+  await Promise.all([set('c', 'first'), set('a', 'first'), set('b', 'first'), set('d', 'never')]);
   assert.deepEqual(await read(store, 'abcd'), ['a', 'b', undefined, 'd']);
   await set('e', 'never');
   assert.deepEqual(await read(store, 'ab'), [undefined, 'b']);
   await set('f', 'never');
   await assert.rejects(set('g', 'first'), /must not be evicted.*maxEntries \(3\)/);
-  assert.equal(await store.swap('d', 'd', { value: 'settled', evict: 'last' }), 'd');
+  assert.equal(await store.swap('d', 'd', { value: 'settled', evict: 'first' }), 'd');
   assert.deepEqual(await read(store, 'defg'), ['settled', 'e', 'f', undefined]);
 });
 
@@ -37,7 +37,7 @@ test('a write that cannot fit changes nothing', async () => {
   const store = memoryStore({ maxBytes: 100 });
   await store.set('a', { value: 'a'.repeat(29), evict: 'never' });
   await store.set('b', { value: 'b', evict: 'first' });
-  await assert.rejects(store.set('b', { value: 'b'.repeat(29), evict: 'last' }), /must not be evicted/);
+  await assert.rejects(store.set('b', { value: 'b'.repeat(29), evict: 'first' }), /must not be evicted/);
   await assert.rejects(store.set('a', { value: 'a'.repeat(50), evict: 'never' }), /exceeds the store's maxBytes/);
   assert.deepEqual(await read(store, 'ab'), ['a'.repeat(29), 'b']);
 });
@@ -55,9 +55,9 @@ test('under random writes it holds just what a plain list would', async () => {
   for (let step = 0; step < 3000; step++) {
     now += random(3);
     const key = keys[random(26)];
-    const entry = { value: `${step}`, ttlMs: 1 + random(60), evict: ['first', 'last', 'never', 'never'][random(4)] };
+    const entry = { value: `${step}`, ttlMs: 1 + random(60), evict: ['first', 'never'][random(2)] };
     list = list.filter((held) => held.expiresAt > now && held.key !== key);
-    const victim = list.find(({ evict }) => evict === 'first') ?? list.find(({ evict }) => evict === 'last');
+    const victim = list.find(({ evict }) => evict === 'first');
     if (list.length === 12) list = list.filter((held) => held !== victim);
     if (list.length === 12) await assert.rejects(store.set(key, entry));
     else list.push({ key, ...entry, expiresAt: now + entry.ttlMs }) && (await store.set(key, entry));

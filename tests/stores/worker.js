@@ -1,18 +1,9 @@
 import { env } from 'cloudflare:workers';
 import { storeContract } from 'llm-breakwater/testing';
 import { BreakwaterStore, durableObjectStore } from 'llm-breakwater/workers';
+import { inspected, query, serve } from './remote.js';
 
-export class InspectedStore extends BreakwaterStore {
-  constructor(state) {
-    super(state);
-    this.sql = state.storage.sql;
-  }
-
-  async fetch(request) {
-    if (!request.url.endsWith('/sql')) return super.fetch(request);
-    return Response.json(this.sql.exec(await request.text()).toArray());
-  }
-}
+export const InspectedStore = inspected(BreakwaterStore);
 
 const store = durableObjectStore(env.STORE, { shards: 2 });
 
@@ -20,19 +11,9 @@ const actions = {
   ...store,
   check: (index) => storeContract(() => store)[index].run(),
   getWithShards: (key, shards) => durableObjectStore(env.STORE, { shards }).get(key),
-  async sql(shard, body) {
-    const stub = env.STORE.getByName(`breakwater-${shard}`);
-    return (await stub.fetch('https://store.invalid/sql', { method: 'POST', body })).json();
-  },
+  sql: (shard, sql) => query(env.STORE.getByName(`breakwater-${shard}`), sql),
 };
 
 export default {
-  async fetch(request) {
-    const [action, ...args] = await request.json();
-    try {
-      return Response.json({ value: await actions[action](...args.map((arg) => arg ?? undefined)) });
-    } catch (error) {
-      return Response.json({ error: error.message });
-    }
-  },
+  fetch: serve(actions),
 };

@@ -28,7 +28,7 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     if (!(typeof limit === 'number' && limit >= 1)) throw new RangeError(`${name} (${limit}) must be 1 or more`);
   }
   const slots = new Map<string, Slot>();
-  const tiers = { first: new Tier(), last: new Tier(), never: new Tier() };
+  const [first, never] = [new Tier(), new Tier()];
   const expiries = new ExpiryHeap();
 
   function remove(slot: Slot): void {
@@ -46,7 +46,6 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
   /** Checked before anything is evicted, so that a refused write changes nothing. */
   function requireRoom(bytes: number, replaced: Slot | undefined): void {
     if (bytes > maxBytes) throw new RangeError(`an entry of ${bytes} bytes exceeds the store's maxBytes (${maxBytes})`);
-    const { never } = tiers;
     const freed = replaced?.tier === never ? replaced : undefined;
     if (never.count + (freed ? 0 : 1) > maxEntries || never.bytes - (freed?.bytes ?? 0) + bytes > maxBytes) {
       throw new Error(
@@ -58,13 +57,12 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
 
   function write(key: string, { value, ttlMs = Infinity, evict }: StoreEntry, replaced: Slot | undefined): void {
     const bytes = 2 * (key.length + value.length);
-    const tier = tiers[evict];
-    if (!tier) throw new TypeError(`evict (${evict}) must be 'first', 'last' or 'never'`);
+    if (evict !== 'first' && evict !== 'never') throw new TypeError(`evict (${evict}) must be 'first' or 'never'`);
+    const tier = evict === 'first' ? first : never;
     requireRoom(bytes, replaced);
     if (replaced) remove(replaced);
-    const { first, last, never } = tiers;
-    while (slots.size + 1 > maxEntries || first.bytes + last.bytes + never.bytes + bytes > maxBytes) {
-      remove((first.oldest ?? last.oldest) as Slot);
+    while (slots.size + 1 > maxEntries || first.bytes + never.bytes + bytes > maxBytes) {
+      remove(first.oldest as Slot);
     }
     const expiresAt = clock.now() + ttlMs;
     const slot: Slot = { key, value, bytes, expiresAt, tier, older: undefined, newer: undefined, heapIndex: 0 };

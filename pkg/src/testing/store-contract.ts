@@ -31,7 +31,7 @@ const brief = (value: string): StoreEntry => ({ value, ttlMs: BRIEF_MS, evict: '
 const CLAIMS: Record<string, (trial: Trial) => Promise<void>> = {
   async 'a key reads as undefined until it is set, then as its latest value'({ store, other, key }) {
     expect(await store.get(key), undefined, 'a new key');
-    for (const evict of ['first', 'last', 'never'] as const) {
+    for (const evict of ['first', 'never'] as const) {
       await store.set(key, { ...kept(evict), evict });
       expect(await other.get(key), evict, 'the key after set');
     }
