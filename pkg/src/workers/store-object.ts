@@ -1,13 +1,6 @@
 import type { StoreEntry } from '../store/store.ts';
+import type { SqliteStorage } from './durable-object.ts';
 import type { Operation } from './store.ts';
-
-/** The part of `DurableObjectStorage` that the object uses. */
-interface SqliteStorage {
-  sql: { exec(query: string, ...bindings: unknown[]): { toArray(): Record<string, unknown>[] } };
-  transactionSync<T>(work: () => T): T;
-  getAlarm(): Promise<number | null>;
-  setAlarm(time: number): Promise<void>;
-}
 
 const SCHEMA_VERSION = 1;
 /** Half of the 2 MB that one row may hold. */
