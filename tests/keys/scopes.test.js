@@ -131,12 +131,9 @@ test('limits cap output tokens and tool calls, and add a cap to a request that h
   assert.equal(sent.max_completion_tokens ?? sent.max_tokens, 100);
 });
 
-test('limits that run cannot check are refused, not ignored', async () => {
-  const policy = fleet().instance();
-  await assert.rejects(
-    policy.run(() => 'sent', { limits: { inputTokens: 10 } }),
-    /limits.*request/,
-  );
+test('a call with no request to measure, such as a retrieval, passes the limits', async () => {
+  const policy = fleet({ limits: { inputTokens: 10 } }).instance();
+  assert.equal((await policy.run(() => 'sent')).value, 'sent');
 });
 
 test('a senseless scope throws at once, naming the limit', () => {
