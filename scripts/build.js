@@ -50,7 +50,14 @@ function compileWasm() {
 
 /** Optimizes in place, and returns the result deflated. This takes most of a rebuild's time, so its result is kept for as long as its input is the same. */
 function optimize(wasm) {
-  const flags = ['-Oz', '--strip-debug', '--strip-producers'];
+  // Inlining less, and keeping like functions together, leaves more for compression to find.
+  const flags = [
+    '-Oz',
+    '--one-caller-inline-max-function-size=20',
+    '--reorder-functions-by-name',
+    '--strip-debug',
+    '--strip-producers',
+  ];
   const digest = createHash('sha256').update(readFileSync(wasm)).update(flags.join()).digest('hex');
   const folder = join(target, 'wasm-opt');
   const optimized = join(folder, `${digest}.wasm`);

@@ -1,5 +1,7 @@
 //! Response headers, as one block of text.
 
+use crate::words::{cut, pieces};
+
 use crate::json::leading_decimal;
 
 /// Headers as lines of `name: value`, in any letter case.
@@ -8,7 +10,7 @@ pub struct Headers<'a>(pub &'a str);
 
 impl<'a> Headers<'a> {
     pub(crate) fn iter(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.0.split('\n').filter_map(|line| line.split_once(':')).map(|(name, value)| (name, value.trim_ascii()))
+        pieces(self.0, b'\n').filter_map(|line| cut(line, b':')).map(|(name, value)| (name, value.trim_ascii()))
     }
 
     pub(crate) fn get(self, name: &str) -> Option<&'a str> {

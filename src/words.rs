@@ -45,6 +45,23 @@ pub(crate) fn listed(list: &str, word: &str) -> bool {
     list.as_bytes().split(|&byte| byte == b' ').any(|known| known == word.as_bytes())
 }
 
+/// `str::split_once` for an ASCII separator. On short texts it is several times as fast in wasm.
+pub(crate) fn cut(text: &str, separator: u8) -> Option<(&str, &str)> {
+    let at = memchr::memchr(separator, text.as_bytes())?;
+    Some((text.get(..at)?, text.get(at + 1..)?))
+}
+
+/// `str::split`, likewise.
+pub(crate) fn pieces(text: &str, separator: u8) -> impl Iterator<Item = &str> + Clone {
+    let mut rest = Some(text);
+    core::iter::from_fn(move || {
+        let text = rest?;
+        let (piece, after) = cut(text, separator).unzip();
+        rest = after;
+        piece.or(Some(text))
+    })
+}
+
 /// Where `part` first stands in `text`.
 pub(crate) fn find(text: &[u8], part: &str) -> Option<usize> {
     let part = part.as_bytes();
@@ -53,7 +70,7 @@ pub(crate) fn find(text: &[u8], part: &str) -> Option<usize> {
 
 /// Whether `text` matches any of the patterns that `|` separates. In a pattern, `*` stands for any text.
 pub(crate) fn mentions(text: &[u8], patterns: &str) -> bool {
-    patterns.split('|').any(|pattern| {
-        pattern.split('*').try_fold(text, |rest, part| Some(&rest[find(rest, part)? + part.len()..])).is_some()
+    pieces(patterns, b'|').any(|pattern| {
+        pieces(pattern, b'*').try_fold(text, |rest, part| Some(&rest[find(rest, part)? + part.len()..])).is_some()
     })
 }

@@ -10,5 +10,9 @@ export interface Clock {
 export const systemClock: Clock = {
   now: () => Date.now(),
   setTimeout: (callback, delayMs) => setTimeout(callback, delayMs),
-  clearTimeout: (timer) => clearTimeout(timer as number),
+  clearTimeout(timer) {
+    // Node rebuilds its list of like timers for each call, unless the one that is cleared is unreferenced.
+    (timer as { unref?(): void }).unref?.();
+    clearTimeout(timer as number);
+  },
 };

@@ -2,7 +2,7 @@
 
 use core::fmt::Write;
 
-use super::state::{Call, Conclusion, Phase};
+use super::state::{Blame, Call, Conclusion, Phase};
 use crate::prelude::*;
 use crate::time::{Millis, SECOND};
 use crate::world::World;
@@ -13,7 +13,9 @@ const LEAST_RESCUE_TIME: Millis = 50;
 impl Call {
     /// No target can be tried. With `resume`, waiting would still be possible if there is nothing to serve instead.
     pub(super) fn give_up(&mut self, world: &mut World, obstacle: Option<Reason>, resume: bool) {
-        let class = self.blame.as_ref().map(|blame| blame.verdict.class).unwrap_or(match obstacle {
+        // A fallback's own fault was passed over. The cause is then whatever kept the call from its first target.
+        let is_cause = |blame: &&Blame| blame.candidate == 0 || blame.verdict.class.may_pass() || obstacle.is_none();
+        let class = self.blame.as_ref().filter(is_cause).map(|blame| blame.verdict.class).unwrap_or(match obstacle {
             None => Class::NoTarget,
             Some(Reason::Quota) => Class::Quota,
             Some(Reason::RetryAfter) => Class::RateLimited,
@@ -22,7 +24,7 @@ impl Call {
         });
         self.chain.report_skips(world, self.chain.candidates.len(), &self.terms());
         let failure = self.failure(world, class, "");
-        self.rescue(world, failure, class, resume);
+        self.rescue(world, failure, if resume { Class::Unavailable } else { class }, resume);
     }
 
     /// An attempt has failed with `last`, after which nothing may be sent.

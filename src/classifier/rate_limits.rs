@@ -7,6 +7,8 @@
 //! | Mistral, Cerebras | `x-ratelimit-{limit,remaining,reset}-{req,requests,tokens}-{minute,day}` |
 //! | OpenRouter, Together | `x-ratelimit-{limit,remaining,reset}` |
 
+use crate::words::pieces;
+
 use super::stated_wait::{moment, server_time};
 use crate::Headers;
 use crate::headers::number;
@@ -64,7 +66,8 @@ enum Field {
 }
 
 fn parse_name(name: &str) -> Option<(Field, Resource, Option<Millis>)> {
-    let mut words = name.trim_ascii().split('-');
+    // Most headers are too short to be one.
+    let mut words = pieces(Some(name.trim_ascii()).filter(|name| name.len() >= "ratelimit-reset".len())?, b'-');
     words.find(|word| word.eq_ignore_ascii_case("ratelimit"))?;
     let (mut field, mut resource, mut window) = (None, Resource::Requests, None);
     for word in words {

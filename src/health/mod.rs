@@ -11,7 +11,7 @@ use crate::breaker::Breaker;
 use crate::budget::RetryBudget;
 use crate::hedge::Evidence;
 use crate::latency::Latency;
-use crate::pacing::{Lanes, Line, Throttle};
+use crate::pacing::{Lane, Lanes, Line, Throttle};
 use crate::prelude::*;
 use crate::request::Digest;
 use crate::sharing::Gossip;
@@ -97,7 +97,7 @@ impl Target {
     /// Forgets all that was held against it.
     pub fn reset(&mut self, now: Millis) {
         self.breaker.close(now, crate::Cause::Reset);
-        self.lanes.0.iter_mut().for_each(|lane| lane.bench = None);
+        self.lanes.0.iter_mut().for_each(Lane::reset);
         (self.retries, self.evidence, self.recovery) = Default::default();
     }
 }

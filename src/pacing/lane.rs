@@ -46,6 +46,11 @@ impl Lane {
         Self { credential, ..Self::default() }
     }
 
+    /// Forgets all that it has learned. Calls that are waiting keep their places.
+    pub fn reset(&mut self) {
+        (self.bench, self.throttle, self.mirrors) = Default::default();
+    }
+
     pub fn benched(&self, now: Millis) -> Option<Bench> {
         self.bench.filter(|bench| bench.until > now)
     }

@@ -8,6 +8,7 @@ use crate::classifier::rate_limits::{RateLimit, Resource};
 use crate::time::{MINUTE, Millis};
 
 const MARGIN: f64 = 0.1;
+const TRUSTED_FOR: Millis = 2 * MINUTE;
 
 /// What a mirror showed when an attempt was sent.
 #[derive(Clone, Copy)]
@@ -24,6 +25,7 @@ pub(super) struct Mirror {
     corrected: f64,
     /// The number of the newest attempt whose headers were applied.
     synced_to: u64,
+    synced_at: Millis,
     most_remaining: f64,
 }
 
@@ -40,7 +42,7 @@ impl Mirror {
     pub fn new(now: Millis, stated: &RateLimit) -> Self {
         let RateLimit { resource, window, .. } = *stated;
         let bucket = Bucket::new(now, 1.0, 0.0, 0.0);
-        Self { resource, window, bucket, corrected: 0.0, synced_to: 0, most_remaining: 0.0 }
+        Self { resource, window, bucket, corrected: 0.0, synced_to: 0, synced_at: now, most_remaining: 0.0 }
     }
 
     fn cost(&self, input_tokens: u32) -> f64 {
@@ -56,7 +58,9 @@ impl Mirror {
         let cost = self.cost(input_tokens);
         // Requests do not all take the same time to arrive.
         let margin = (cost * MARGIN).min(self.bucket.capacity - cost);
-        self.bucket.wait_for(now, cost * (ahead + 1) as f64 + margin)
+        let wait = |ahead: usize| self.bucket.wait_for(now, cost * (ahead + 1) as f64 + margin);
+        // A mirror is a guess, and only a request can correct it. So the first in line goes in the end.
+        wait(ahead) - wait(0) + wait(0).min((self.synced_at + TRUSTED_FOR - now).max(0))
     }
 
     pub fn take(&mut self, now: Millis, input_tokens: u32) -> Sighting {
@@ -70,7 +74,7 @@ impl Mirror {
             return;
         }
         let level_before = self.bucket.level(now);
-        self.synced_to = seen.number;
+        (self.synced_to, self.synced_at) = (seen.number, now);
         self.most_remaining = self.most_remaining.max(remaining);
         self.bucket = self.shaped(now, limit.max(remaining), remaining, stated.reset_in, level_before);
 
@@ -87,6 +91,8 @@ impl Mirror {
                 refilled.level(now) - seen.sent_since as f64 * cost - level_before
             }
         };
+        // No debt outlasts a full refill.
+        let correction = correction.max(-self.bucket.capacity * 2.0 - self.bucket.level(now));
         self.bucket.add(now, correction);
         self.corrected += correction;
     }

@@ -32,14 +32,11 @@ pub(super) fn identify(method: &str, url: Url, body: Json) -> Endpoint {
     if ["GET", "HEAD", "OPTIONS"].iter().any(|safe| method.eq_ignore_ascii_case(safe)) {
         return Endpoint::Read;
     }
-    if method.eq_ignore_ascii_case("POST") && mentions(url.path.as_bytes(), MEDIA_PATHS) {
-        return Endpoint::Media;
-    }
-    if !method.eq_ignore_ascii_case("POST") || !body.is_object() {
+    if !method.eq_ignore_ascii_case("POST") {
         return Endpoint::Action;
     }
     let has = |field| body.get(field).exists();
-    match operation(url) {
+    match if body.is_object() { operation(url) } else { "" } {
         "completions" => Endpoint::Generation(Format::OpenaiChat),
         "responses" => Endpoint::Generation(Format::OpenaiResponses),
         "messages" | "rawPredict" | "streamRawPredict" if has("messages") => Endpoint::Generation(Format::Anthropic),
@@ -47,6 +44,7 @@ pub(super) fn identify(method: &str, url: Url, body: Json) -> Endpoint {
         _ if has("model") && (url.path.ends_with("/api/chat") || url.path.ends_with("/api/generate")) => {
             Endpoint::Generation(Format::Ollama)
         }
+        _ if mentions(url.path.as_bytes(), MEDIA_PATHS) => Endpoint::Media,
         operation if listed(COMPUTATIONS, operation) => Endpoint::Computation,
         "interactions" if has("model") => Endpoint::OtherGeneration,
         _ if mentions(url.path.as_bytes(), STATEFUL_PATHS) => Endpoint::Action,

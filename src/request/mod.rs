@@ -15,7 +15,7 @@ pub(crate) use url::Url;
 use crate::Format;
 use crate::json::Json;
 use crate::prelude::*;
-use crate::words::{listed, words};
+use crate::words::{listed, pieces, words};
 
 words! {
     /// The way in which a call is made.
@@ -139,7 +139,7 @@ impl<'a> Http<'a> {
             model: in_path.map(Into::into).or_else(|| body.get("model").string()),
             model_in_path: in_path.is_some(),
             retries_blindly: endpoint::operation(url) == "interactions"
-                || request.user_agent.split(' ').any(|product| product.starts_with("ai-sdk")),
+                || pieces(request.user_agent, b' ').any(|product| product.starts_with("ai-sdk")),
             body,
         }
     }

@@ -13,7 +13,7 @@ const OPAQUE: &str = "parameters input_schema inputSchema schema json_schema res
 /// Fields that refer to something that one provider holds.
 const HELD: &str = "previous_response_id previous_interaction_id conversation cachedContent cached_content container \
     file_id file_ids vector_store_ids fileSearchStoreNames previousResponseId encrypted_content";
-const ACTING_FIELDS: &str = "background mcp_servers mcpServers conversation container";
+const ACTING_FIELDS: [&str; 5] = ["background", "mcp_servers", "mcpServers", "conversation", "container"];
 /// Tools that the provider runs, and that can change things.
 const ACTING_TOOLS: &str = "mcp mcp_toolset code_interpreter openai.mcp openai.code_interpreter";
 
@@ -60,8 +60,7 @@ impl Needs {
         };
         // The AI SDK keeps such fields in one object for each provider.
         let mut levels = body.get("providerOptions").entries().map(|(_, options)| options).chain([body]);
-        needs.acts = levels
-            .any(|level| level.entries().any(|(key, value)| listed(ACTING_FIELDS, key) && value.is_filled()))
+        needs.acts = levels.any(|level| ACTING_FIELDS.iter().any(|key| level.get(key).is_filled()))
             || body.get("tools").items().any(acting_tool);
         // A stored prompt, and a job that the caller will ask its own provider about.
         needs.pinned |= body.get("prompt").get("id").is_set() || body.get("background").is_filled();
@@ -97,6 +96,11 @@ impl Needs {
         }
         let mut bytes = 0;
         for (key, member) in value.entries() {
+            // These are nearly all the keys of a long conversation, and say nothing by themselves.
+            if matches!(key, "role" | "content" | "text" | "parts" | "messages" | "model" | "stream") {
+                bytes += self.visit(key, member, true);
+                continue;
+            }
             self.note(key, member);
             // At the top, `input` is the prompt. Further down it holds a tool call's arguments.
             let opaque = !member.is_string() && (listed(OPAQUE, key) || (nested && key == "input"));
@@ -108,7 +112,6 @@ impl Needs {
     fn note(&mut self, key: &str, value: Json) {
         let word = value.escaped();
         match key {
-            "role" | "content" | "text" => {}
             "type" => match word {
                 "image" | "image_url" | "input_image" | "video_url" => self.add_if(true, Capability::Vision),
                 "input_audio" | "audio_url" | "audio" => self.add_if(true, Capability::Audio),

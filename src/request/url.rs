@@ -1,5 +1,7 @@
 //! The parts of a URL that a host has already normalized, as a WHATWG parser does.
 
+use crate::words::{cut, pieces};
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Url<'a> {
     pub origin: &'a str,
@@ -10,9 +12,9 @@ pub(crate) struct Url<'a> {
 
 impl<'a> Url<'a> {
     pub fn split(url: &'a str) -> Self {
-        let url = url.split_once('#').map_or(url, |(url, _)| url);
-        let (url, query) = url.split_once('?').unwrap_or((url, ""));
-        let third_slash = url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at);
+        let url = cut(url, b'#').map_or(url, |(url, _)| url);
+        let (url, query) = cut(url, b'?').unwrap_or((url, ""));
+        let third_slash = memchr::memchr_iter(b'/', url.as_bytes()).nth(2).unwrap_or(url.len());
         let (origin, path) = url.split_at_checked(third_slash).unwrap_or((url, ""));
         Self { origin, path: path.trim_end_matches('/'), query }
     }
@@ -33,7 +35,7 @@ impl<'a> Url<'a> {
 
     /// The query's `name=value` pairs as written, each with its name.
     pub fn parameters(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let pairs = self.query.split('&').filter(|pair| !pair.is_empty());
-        pairs.map(|pair| (pair.split_once('=').map_or(pair, |(name, _)| name), pair))
+        let pairs = pieces(self.query, b'&').filter(|pair| !pair.is_empty());
+        pairs.map(|pair| (cut(pair, b'=').map_or(pair, |(name, _)| name), pair))
     }
 }

@@ -27,6 +27,8 @@ export class FetchCall extends StreamingCall<Uint8Array> {
   #reported!: (report: Report) => void;
   /** How many bytes of the answer are held back. */
   #kept = 0;
+  /** The caller has not had control back yet, so its own headers object is as we copied it. */
+  #starting = false;
   /** Stops the reading of the request's body. */
   #preparing: AbortController | undefined;
 
@@ -53,7 +55,12 @@ export class FetchCall extends StreamingCall<Uint8Array> {
     this.recordIfStored(this.#key);
     this.attend(this.#key, init.signal);
     if (this.isCancelled) return;
-    if (body == null || content !== undefined) return this.#begin();
+    if (body == null || content !== undefined) {
+      this.#starting = true;
+      this.#begin();
+      this.#starting = false;
+      return;
+    }
     this.#preparing = new AbortController();
     this.signal(Signal.Tick);
     readBody(this.#outgoing, this.#preparing.signal).then(
@@ -101,14 +108,15 @@ export class FetchCall extends StreamingCall<Uint8Array> {
     );
     const keyHeader = this.#key === undefined ? undefined : attempt.destination.target.idempotencyHeader;
     if (keyHeader || body !== outgoing.body) {
-      headers = new Headers(headers);
-      headers.delete('content-length');
-      if (keyHeader) headers.set(keyHeader, headerText(this.#key as string));
+      const changed = new Map(headers);
+      changed.delete('content-length');
+      headers = keyHeader ? changed.set(keyHeader.toLowerCase(), headerText(this.#key as string)) : changed;
     }
+    const isUntouched = this.#starting && headers === outgoing.headers;
     const init: RequestInit = {
       ...outgoing.init,
       method: outgoing.method,
-      headers,
+      headers: isUntouched ? outgoing.init.headers : new Headers([...headers]),
       body,
       signal: attempt.controller.signal,
       redirect: 'manual',

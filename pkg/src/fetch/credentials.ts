@@ -18,28 +18,25 @@ const KEY_HEADERS = ['authorization', 'x-api-key', 'api-key', 'x-goog-api-key'];
 /** They name the account of the caller's key, and would make another key fail. */
 const ACCOUNT_HEADERS = ['openai-organization', 'openai-project'];
 
-export function portable(headers: Headers): Headers {
-  const kept = new Headers();
-  for (const name of PORTABLE) {
-    const value = headers.get(name);
-    if (value !== null) kept.set(name, value);
-  }
-  return kept;
+export type HeaderMap = ReadonlyMap<string, string>;
+
+export function portable(headers: Iterable<[string, string]>): [string, string][] {
+  return [...headers].filter(([name]) => PORTABLE.includes(name));
 }
 
 /** Returns `headers` itself if they need no change. `format` is asked for only if the key's header depends on it. */
 export function headersFor(
-  headers: Headers,
+  headers: HeaderMap,
   sameOrigin: boolean,
   { apiKey, headers: own }: Destination,
   format: () => Format | undefined,
-): Headers {
+): HeaderMap {
   const written = (name: string): string => (name === 'authorization' ? `Bearer ${apiKey}` : (apiKey as string));
   const used = sameOrigin && apiKey ? KEY_HEADERS.filter((name) => headers.has(name)) : [];
   const hasKey = !apiKey || (used.length > 0 && used.every((name) => headers.get(name) === written(name)));
   if (sameOrigin && hasKey && !own?.length) return headers;
 
-  const result = sameOrigin ? new Headers(headers) : portable(headers);
+  const result = new Map(sameOrigin ? headers : portable(headers));
   if (!hasKey) {
     for (const name of [...KEY_HEADERS, ...ACCOUNT_HEADERS]) result.delete(name);
     // On its own origin, the caller's way of sending a key is known to work.

@@ -40,7 +40,7 @@ export async function followRedirects(
     if (mode === 'error') throw new UsageError("the server redirected, and the request has `redirect: 'error'`");
     if (count === MAX_REDIRECTS || !/^https?:$/.test(next.protocol))
       throw new DeadEnd('the server sent a redirect that cannot be followed');
-    const headers = next.origin === url.origin ? new Headers(request.headers) : portable(request.headers as Headers);
+    const headers = new Headers(next.origin === url.origin ? request.headers : portable(new Headers(request.headers)));
     const becomesGet =
       response.status === 303
         ? request.method !== 'HEAD'

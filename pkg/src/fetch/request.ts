@@ -23,7 +23,8 @@ const KEPT = [
 export interface Outgoing {
   url: URL;
   method: string;
-  headers: Headers;
+  /** A copy of the caller's headers, named in lower case. Making a `Headers` would be a third of a call's cost. */
+  headers: Map<string, string>;
   body: BodyInit | null | undefined;
   /** The body as the core reads it. */
   content: string | Uint8Array | undefined;
@@ -43,11 +44,23 @@ export function readArguments(input: RequestInfo | URL, given: RequestInit = {})
   return {
     url: new URL(request?.url ?? String(input), globalThis.document?.baseURI ?? globalThis.location?.href),
     method: init.method ?? 'GET',
-    headers: new Headers(init.headers),
+    headers: headerMap(init.headers),
     body,
     content: typeof body === 'string' ? body : undefined,
     init,
   };
+}
+
+function headerMap(given: HeadersInit | undefined): Map<string, string> {
+  const headers = new Map<string, string>();
+  const add = (value: string, name: string): void => {
+    const earlier = headers.get(name);
+    headers.set(name, earlier === undefined ? value : `${earlier}, ${value}`);
+  };
+  if (given instanceof Headers) given.forEach(add);
+  else if (given && Symbol.iterator in given) new Headers(given).forEach(add);
+  else for (const name in given) add(String(given[name]).trim(), name.toLowerCase());
+  return headers;
 }
 
 function settingsOf(request: Request): RequestInit {
@@ -98,5 +111,5 @@ export function addressOf(url: URL): string {
 
 /** Throws if the arguments were wrong, as with a GET that has a body. Checking each call ahead would be too slow. */
 export function refuseAsPlatformWould({ url, method, headers, body, init }: Outgoing): void {
-  new Request(url, { ...init, method, headers, body });
+  new Request(url, { ...init, method, headers: [...headers], body });
 }

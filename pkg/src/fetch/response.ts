@@ -40,8 +40,7 @@ export function respond(
   });
   const { headers } = response;
   // The body has been decoded, and may end before the length that upstream gave.
-  if (headers.has('content-encoding')) headers.delete('content-length');
-  headers.delete('content-encoding');
+  if (headers.has('content-encoding')) for (const name of ['content-encoding', 'content-length']) headers.delete(name);
   if (servedBy !== undefined) headers.set('breakwater-served-by', headerText(servedBy));
   headers.set('breakwater-outcome', outcome);
   headers.set('breakwater-degraded', String(degraded));
