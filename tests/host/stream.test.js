@@ -229,9 +229,9 @@ test('an empty first piece is not content, so a failure after it is retried unse
   assert.deepEqual([text, resets], ['second', 0]);
 });
 
-test('a Response in plain text is not paid for twice', async () => {
-  const { report, error } = await rig().chat({}, () => replyOf(['hello ', 'world'], { type: 'text/plain' }));
-  assert.equal((report ?? error.report).attempts.length, 1);
+test('events are read whatever content type a proxy has given them', async () => {
+  const open = () => replyOf([chatEvent({ content: 'hello' }), CHAT_END], { type: 'text/plain' });
+  assert.equal((await rig().chat({}, open)).text, 'hello');
 });
 
 test('an optional end marker does not vouch for half a tool call', async () => {
