@@ -14,10 +14,8 @@ pub(crate) const STORE_TIMEOUT: Millis = 5 * SECOND;
 words! {
     /// What a store that is short of room may do with an entry.
     Evict {
-        /// Drop it before others.
+        /// Drop it, oldest first.
         First = "first",
-        /// Drop it only if nothing else can go.
-        Last = "last",
         /// Keep it, and refuse new entries instead.
         Never = "never",
     }

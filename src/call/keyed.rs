@@ -103,6 +103,16 @@ impl Call {
         }
     }
 
+    /// If this process dies, the key's next owner is to learn who may have billed.
+    pub(super) fn note_target(&mut self, world: &mut World, target: usize) {
+        let name = &world.targets[target].spec.name;
+        if let Some(claim) = self.claim.as_mut().filter(|claim| claim.record.target.as_ref() != Some(name)) {
+            claim.record.target = Some(name.clone());
+            let op = claim.lease(world.wall(), claim.record.until);
+            self.ask_store(world, op);
+        }
+    }
+
     pub(super) fn stored(&mut self, world: &mut World, stored: Stored) {
         match (core::mem::replace(&mut self.phase, Phase::Racing), &mut self.claim) {
             (Phase::Claiming { asked: true, .. }, Some(claim)) => {

@@ -23,6 +23,7 @@ impl Call {
         let reserved = world.scopes.reserve(now, self.scope, estimate);
         let sortie = world.targets[target].send(now, id, self.chain.pass(index, &terms), probe);
         world.announce(target);
+        self.note_target(world, target);
 
         if let Some(late) = self.live.last_mut() {
             late.overtaken = true;

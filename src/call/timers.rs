@@ -11,6 +11,7 @@ const LINGER: Millis = 1500;
 /// After sleep a socket is often dead without a sign, so it must show life within this long.
 const AFTER_WAKING: Millis = 10 * SECOND;
 const TIER_POLL: Millis = 250;
+const LONG_SILENCE: Millis = 120 * SECOND;
 
 impl Call {
     /// Before any attempt has content.
@@ -99,7 +100,10 @@ impl Call {
         let latency = world.targets[flight.target].latency(pass.workflow);
         match latency.lateness(Measure::until_content(pass.streamed), pass.input_tokens) {
             Some(lateness) => elapsed > lateness.longest.min(lateness.late),
-            None => elapsed * 3 >= self.deadline.length(),
+            // A scope may have left the call far less than its own deadline.
+            None => {
+                elapsed >= self.settings().deadline_ms.map_or(LONG_SILENCE, |ms| LONG_SILENCE.min(Millis::from(ms) / 3))
+            }
         }
     }
 

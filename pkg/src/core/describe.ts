@@ -44,6 +44,9 @@ export function describeValue(value: Anything): string | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
   try {
     const reply = Array.isArray(value) && value.length === 1 ? value[0] : answerIn(value);
+    // Google's SDK drops the error from a 200, and leaves an answer with nothing in it.
+    if (reply.sdkHttpResponse && 'text' in reply && !reply.candidates && !reply.promptFeedback)
+      return '{"error":"no answer"}';
     const answers = reply.usage || reply.usageMetadata || reply.choices || reply.candidates || reply.stop_reason;
     if (!(answers || reply.error || reply.errors || reply.promptFeedback || reply.object || reply.done))
       return undefined;

@@ -13,7 +13,7 @@ export class Outlet<Item> {
   sink: Sink<Item> | undefined;
   /** The reader is waiting, and there is nothing for it. */
   #hungry = false;
-  readonly #items: Item[] = [];
+  #items: Item[] = [];
   #next = 0;
   #end: ((sink: Sink<Item>) => void) | undefined;
 
@@ -59,7 +59,7 @@ export class Outlet<Item> {
   }
 
   #drop(): void {
-    this.#items.length = 0;
+    this.#items = [];
     this.#next = 0;
   }
 
