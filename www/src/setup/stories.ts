@@ -166,7 +166,7 @@ const limit: Story = {
     {
       atMs: 40 * SECOND,
       title: 'The allowance is spent.',
-      text: 'Breakwater reads the headers and spills to the backup before a 429. The breaker stays closed: busy is not broken.',
+      text: 'Breakwater reads the headers, and sends the excess to the backup. The breaker stays closed: busy is not broken.',
     },
     { atMs: 3 * MINUTE, primary: 'healthy', title: 'The limit is lifted.', text: 'Traffic returns to the primary.' },
   ],

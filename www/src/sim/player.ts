@@ -14,6 +14,9 @@ export class Player {
   isPlaying = true;
   /** It has paused by itself, at the story's end. */
   isAtEnd = false;
+  isStepping = false;
+  /** The share of the chosen speed that this machine has lately reached. */
+  reached = 1;
   #isAdvancing = false;
   #lastFrameAt = 0;
 
@@ -35,7 +38,9 @@ export class Player {
   async frame(realNow: number): Promise<void> {
     if (this.#isAdvancing) return;
     const { simulation } = this;
-    const owedMs = Math.round(Math.min(realNow - this.#lastFrameAt, MAX_OWED_MS) * this.speed);
+    const realMs = Math.max(1, realNow - this.#lastFrameAt);
+    const owedMs = Math.round(Math.min(realMs, MAX_OWED_MS) * this.speed);
+    this.reached += (Math.min(1, MAX_OWED_MS / realMs) - this.reached) * 0.2;
     this.#lastFrameAt = realNow;
     if (!this.isPlaying) return;
     const leftMs = simulation.story.durationMs - simulation.clock.now();
@@ -50,9 +55,11 @@ export class Player {
   /** Pauses, and moves on by a second, or to the next change of a breaker if that comes first. */
   async step(): Promise<void> {
     this.setPlaying(false);
+    this.isStepping = true;
     const { breakers } = this.simulation;
     const before = NAMES.map((name) => breakers[name].at(-1));
     await this.#advance(STEP_MS, () => NAMES.every((name, index) => breakers[name].at(-1) === before[index]));
+    this.isStepping = false;
   }
 
   async #advance(ms: number, goesOn: () => boolean): Promise<void> {

@@ -7,6 +7,9 @@ export type Result = (typeof RESULTS)[number];
 
 const noResults = (): Record<Result, number> => ({ primary: 0, backup: 0, template: 0, error: 0 });
 
+export const totalOf = (results: Record<Result, number>): number =>
+  RESULTS.reduce((sum, result) => sum + results[result], 0);
+
 /** Counts durations in bins that are 2% wide, so its size does not grow with their number. */
 class Histogram {
   readonly #bins = new Uint32Array(800);
@@ -53,7 +56,7 @@ export class Tally {
   }
 
   get calls(): number {
-    return RESULTS.reduce((sum, result) => sum + this.results[result], 0);
+    return totalOf(this.results);
   }
 
   begin(): void {

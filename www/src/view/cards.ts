@@ -66,7 +66,7 @@ function providerCard(name: Name, session: Session): Card {
 }
 
 function appCard(): Card {
-  const [list, show] = figures('Calls', 'In progress', 'Recovered', 'Errors');
+  const [list, show] = figures('Calls', 'Waiting', 'Recovered', 'Errors');
   return [
     html('section', { class: 'card end', 'data-stop': 'app' }, html('h3', {}, 'Your users'), list),
     ({ breakwater }, { liveCalls, workflows }) => {

@@ -35,7 +35,7 @@ function optionsFor({ format, least }: Chart): uPlot.Options {
     points: { show: false },
     value: (plot, value, series) => {
       // Without a cursor the legend shows the latest value.
-      const shown = value ?? plot.data[series]?.at(-1);
+      const shown = value ?? Array.from(plot.data[series] ?? []).findLast((each) => each !== null);
       return shown == null ? '–' : format(shown);
     },
   });

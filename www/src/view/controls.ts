@@ -32,11 +32,15 @@ export function storyPicker(root: HTMLElement, session: Session): View {
 export function transport(root: HTMLElement, session: Session): View {
   const { player } = session;
   const [play, showPlay] = button('Pause', () => player.setPlaying(!player.isPlaying));
-  const [step] = button('Step', () => player.step());
+  const [step] = button('Step', () => {
+    root.ariaBusy = 'true';
+    void player.step();
+  });
   const [restart] = button('Restart', () => session.restart());
   const labels = SPEEDS.map((speed): [number, string] => [speed, `${speed}×`]);
   const [speeds, showSpeed] = choices('Speed', labels, (speed) => session.setSpeed(speed));
   const time = html('span', { class: 'time', role: 'timer', 'aria-label': 'Simulated time' });
+  const lag = html('span', { class: 'hint' });
   const rate = html('span', { class: 'rate' });
 
   const bounded = (type: string, [min, max]: readonly [number, number]) => html('input', { type, min, max });
@@ -58,10 +62,14 @@ export function transport(root: HTMLElement, session: Session): View {
   root.append(
     html('div', { class: 'group' }, play, step, restart, time),
     speeds,
+    lag,
     html('div', { class: 'group dials' }, html('label', {}, 'Traffic', traffic, rate), html('label', {}, 'Seed', seed)),
   );
   return ({ clock }) => {
     showPlay(player.isPlaying ? 'Pause' : 'Play');
+    root.ariaBusy = String(player.isStepping);
+    const lags = player.isPlaying && player.speed > 1 && player.reached < 0.7;
+    setText(lag, lags ? `reaching ${Math.round(player.speed * player.reached)}×` : '');
     setText(time, clockTime(clock.now()));
   };
 }

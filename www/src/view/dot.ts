@@ -28,7 +28,7 @@ export class Dot {
 
   constructor(trace: Trace, track: Track) {
     this.#trace = trace;
-    this.#offset = ((trace.number * 4) % 9) - 4;
+    this.#offset = ((trace.number * 0.618) % 1) * 8 - 4;
     this.#x = track.x.app;
     this.#y = track.stopY;
   }

@@ -21,6 +21,7 @@ export class Flow {
   readonly #track: Track = { x: { app: 0, primary: 0, backup: 0, template: 0 }, railY: 22, stopY: 0 };
   #dots: Dot[] = [];
   #lastDotAt = 0;
+  #lastCallAt = -1;
   #lastFrameAt = 0;
 
   constructor(root: HTMLElement) {
@@ -39,7 +40,9 @@ export class Flow {
 
   #add(trace: Trace): void {
     const isProbe = trace.spans.some((span) => span.kind === 'attempt' && span.role === 'probe');
-    const isDue = isProbe || performance.now() - this.#lastDotAt >= DOT_GAP_MS;
+    const isBurst = trace.from === this.#lastCallAt;
+    const isDue = isProbe || isBurst || performance.now() - this.#lastDotAt >= DOT_GAP_MS;
+    this.#lastCallAt = trace.from;
     if (!isDue || reducedMotion.matches || this.#dots.length >= MAX_DOTS) return;
     this.#lastDotAt = performance.now();
     this.#dots.push(new Dot(trace, this.#track));

@@ -7,9 +7,9 @@ const answers = ({ results }: Tally): number => results.primary + results.backup
 
 const ROWS: Record<string, (tally: Tally) => string> = {
   'Errors that users saw': ({ results }) => count(results.error),
-  'Answered by the primary': (tally) => percent(tally.results.primary, tally.calls),
-  'Answered by the backup': (tally) => percent(tally.results.backup, tally.calls),
-  'Given the template': (tally) => percent(tally.results.template, tally.calls),
+  'From the primary': (tally) => percent(tally.results.primary, tally.calls),
+  'From the backup': (tally) => percent(tally.results.backup, tally.calls),
+  'From the template': (tally) => percent(tally.results.template, tally.calls),
   'Time to reply, p95': ({ durations }) => seconds(durations.p95),
   'Calls sent into a fault': ({ providers }) => count(providers.faultyCalls),
   'Cost of 1,000 answers': (tally) =>

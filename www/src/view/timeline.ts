@@ -1,6 +1,6 @@
 import { NAMES, type Name } from '../sim/providers.ts';
 import type { Simulation } from '../sim/simulation.ts';
-import { RESULTS, type Result, type Sample } from '../sim/tally.ts';
+import { RESULTS, type Result, type Sample, totalOf } from '../sim/tally.ts';
 import { type Pen, Surface, type Texture, textured } from './canvas.ts';
 import { html, type View } from './dom.ts';
 import { clockTime, TICKS_MS } from './format.ts';
@@ -63,26 +63,30 @@ class Drawing {
       pen.fillStyle = colours.ink;
       pen.fillRect(left, top - 4, right - left - 1, 2);
       const x = Math.max(left, 56);
-      this.#write(CONDITION_NAMES[condition], x, top - 12, colours.muted, right - x);
+      this.#write(CONDITION_NAMES[condition], x, top - 11, colours.muted, right - x);
     }
     for (const [{ state }, left, right] of this.#stretches(this.#simulation.breakers[name])) {
       if (right === 0) continue;
       // Closed is a thin line, open a full bar, and half-open half a bar, so that shape alone tells them apart.
       const height = { closed: 4, open: LANE.breaker, half_open: LANE.breaker / 2 }[state];
       pen.fillStyle = colours[state];
-      pen.fillRect(left, top + (LANE.breaker - height) / 2, right - left, height);
+      // A probe is brief, and would vanish from a long timeline.
+      const from = state === 'half_open' ? Math.min(left, right - 2) : left;
+      pen.clearRect(from, top, left - from, LANE.breaker);
+      pen.fillRect(from, top + (LANE.breaker - height) / 2, right - from, height);
       if (state === 'open') this.#write('open', left + 6, top + LANE.breaker / 2, colours.panel, right - left - 10);
     }
   }
 
-  results(label: string, samples: Sample[]): void {
+  /** Bars grow with the square root of their count, up to `most`, so that a burst does not flatten the rest. */
+  results(label: string, samples: Sample[], most: number): void {
     const top = this.#lane(label, LANE.results);
     for (const { endMs, results } of samples) {
       const [left, right] = [this.#x(endMs - this.#simulation.story.sampleMs), this.#x(endMs)];
-      const total = RESULTS.reduce((sum, result) => sum + results[result], 0);
+      const total = totalOf(results);
       let y = top + LANE.results;
       for (const result of RESULTS.filter((each) => results[each] > 0)) {
-        const height = (results[result] / total) * LANE.results;
+        const height = (results[result] / total) * Math.sqrt(total / most) * LANE.results;
         y -= height;
         this.#pen.fillStyle = textured(this.#pen, colours[result], TEXTURES[result]);
         this.#pen.fillRect(
@@ -118,9 +122,11 @@ export function timeline(root: HTMLElement): View {
   );
   return (simulation) => {
     const drawing = new Drawing(surface, simulation);
+    const [ours, theirs] = [simulation.breakwater.samples, simulation.baseline.samples];
+    const most = Math.max(...[...ours, ...theirs].map(({ results }) => totalOf(results)));
     for (const name of NAMES) drawing.breaker(name);
-    drawing.results(`Replies with ${CLIENTS.breakwater}`, simulation.breakwater.samples);
-    drawing.results(`Replies with ${CLIENTS.baseline.toLowerCase()}`, simulation.baseline.samples);
+    drawing.results(`Replies with ${CLIENTS.breakwater}`, ours, most);
+    drawing.results(`Replies with ${CLIENTS.baseline.toLowerCase()}`, theirs, most);
     drawing.axis();
   };
 }

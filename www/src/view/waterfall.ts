@@ -1,7 +1,9 @@
-import type { Span, Trace } from '../sim/trace.ts';
+import type { AttemptSpan, Span, Trace } from '../sim/trace.ts';
 import { html } from './dom.ts';
 import { clockTime, seconds } from './format.ts';
 import { RESULT_NAMES, reasonName } from './words.ts';
+
+const refusalOf = ({ status }: AttemptSpan): number | undefined => (status === 200 ? undefined : status);
 
 /** A span's label, what came of it, and the look of its bar. */
 function describe(span: Span): [label: string, detail: string, look: string] {
@@ -11,7 +13,7 @@ function describe(span: Span): [label: string, detail: string, look: string] {
   const label = span.role === 'attempt' ? target : `${target}, ${span.role}`;
   if (span.class === 'ok') return [label, '✓ answered', span.target];
   if (span.class === 'cancelled') return [label, 'overtaken', 'wait'];
-  const status = span.status && span.status !== 200 ? ` (${span.status})` : '';
+  const status = refusalOf(span) ? ` (${span.status})` : '';
   return [label, `✕ ${span.class?.replace('_', ' ')}${status}`, 'error'];
 }
 
@@ -19,7 +21,7 @@ export function summaryOf({ spans, end }: Trace): string {
   const steps = spans.flatMap((span) => {
     if (span.kind !== 'attempt') return span.kind;
     const role = span.role === 'attempt' ? [] : [span.role];
-    return span.class === 'ok' || span.class === 'cancelled' ? role : [...role, `✕ ${span.class?.replace('_', ' ')}`];
+    return span.class === 'ok' || span.class === 'cancelled' ? role : [...role, `✕ ${refusalOf(span) ?? span.class}`];
   });
   return [...new Set(steps), RESULT_NAMES[end?.result ?? 'error']].join(' → ');
 }

@@ -7,9 +7,9 @@ export const CLIENTS = { breakwater: 'Breakwater', baseline: 'Fixed retries' };
 export const STATE_NAMES: Record<BreakerState, string> = { closed: 'Closed', open: 'Open', half_open: 'Half-open' };
 
 export const CAUSES: Record<Cause, string> = {
-  streak: 'too many failures in a row',
+  streak: 'too many calls failed in a row',
   rate: 'most recent calls failed',
-  count: 'it reached your limit of failures',
+  count: 'too many calls failed in the window',
   slow: 'it stayed far slower than usual',
   probe: 'the cool-down ended',
   probe_failed: 'the probe failed',
