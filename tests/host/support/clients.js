@@ -14,9 +14,10 @@ export const sdks = { openai, anthropic, google };
 
 /** A client as lax as the SDKs: it does not look for the end marker. */
 async function* jsonLines(body) {
+  const decoder = new TextDecoder();
   let rest = '';
-  for await (const text of body.pipeThrough(new TextDecoderStream())) {
-    const lines = (rest + text).split('\n');
+  for await (const chunk of body) {
+    const lines = (rest + decoder.decode(chunk, { stream: true })).split('\n');
     rest = lines.pop();
     for (const line of lines) yield JSON.parse(line);
   }
