@@ -140,3 +140,15 @@ test('a key turns hedging off', async () => {
   await clock.run(ask['streamed fetch'](policy, { key }));
   assert.equal(sent(), 21);
 });
+
+test('a lost attempt names the fallback, if that is where the dead leader’s call was', async () => {
+  const { clock, instance, primary, backup, ask } = fleet({ key });
+  primary.queue('overloaded');
+  backup.queue('hang');
+  const leader = instance({ deadlineMs: 1000 });
+  ask.run(leader);
+  await clock.advance(200);
+  leader.kill();
+  const [lost] = (await clock.run(ask.run(instance()))).report.attempts;
+  assert.deepEqual([lost.number, lost.target], [0, 'backup']);
+});
