@@ -35,14 +35,24 @@ pub(crate) struct Waiting {
     pub halfway: Millis,
 }
 
+/// Where the new attempt should go.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Next {
+    /// The target is answering others, so this attempt is a straggler and the target gets the next one too.
+    Same,
+    /// The target is answering nobody, so asking it again would be of no use.
+    Other,
+    /// Another target if one is ready.
+    Any,
+}
+
 pub(crate) enum Judgement {
     /// Look again at this time.
     NotYet(Millis),
     Overtake {
-        /// The target is under suspicion, so the hedge is not charged to the budget.
+        /// The target is under suspicion, or the attempt is dead, so the hedge is not charged to the budget.
         free: bool,
-        /// The target is answering others, so this attempt is a straggler and the target gets the next one too.
-        same_target: bool,
+        next: Next,
     },
 }
 
@@ -68,7 +78,7 @@ impl Evidence {
     pub fn judge(&mut self, now: Millis, attempt: &Waiting) -> Judgement {
         let &Waiting { flight, sent, streamed, suspect, halfway, .. } = attempt;
         let Some(lateness) = attempt.lateness else {
-            let overtake = Judgement::Overtake { free: suspect, same_target: false };
+            let overtake = Judgement::Overtake { free: suspect, next: Next::Any };
             return if now < halfway { Judgement::NotYet(halfway) } else { overtake };
         };
         let outlasts_all = sent + lateness.longest;
@@ -79,7 +89,7 @@ impl Evidence {
         let soon = now + (lateness.suspect / 10).max(20);
         match () {
             _ if now < doubtful => return Judgement::NotYet(doubtful),
-            _ if suspect => return Judgement::Overtake { free: true, same_target: false },
+            _ if suspect => return Judgement::Overtake { free: true, next: Next::Any },
             _ if now < late => return Judgement::NotYet(late.min(soon)),
             _ => {}
         }
@@ -88,15 +98,30 @@ impl Evidence {
             self.late.push(Late { flight, sent, outlasts_all });
         }
         let unanswered = |late: &&Late| self.answered.is_none_or(|answered| answered <= late.sent);
+        let silent = self.late.iter().filter(unanswered).count();
+        // Where long answers are common, two of them together are no sign.
+        let enough = if !streamed && lateness.longest > 2 * lateness.late { 4 } else { 2 };
         // A whole call is billed in full even if it is aborted, so its own lateness is not enough.
-        let target_is_at_fault = self.late.iter().filter(unanswered).count() >= 2
+        let target_is_at_fault = silent >= enough
             || self.late.iter().filter(|late| now > late.outlasts_all).count() >= 3
-            || self.lost_race_at.is_some_and(|at| now - at < RECENT_RACE)
-            || now >= halfway.max(sent + 3 * lateness.longest);
-        match (streamed, target_is_at_fault) {
-            (true, _) => Judgement::Overtake { free: false, same_target: self.answered > Some(sent) },
-            (false, true) => Judgement::Overtake { free: false, same_target: false },
-            (false, false) => Judgement::NotYet(soon),
+            || self.lost_race_at.is_some_and(|at| now - at < RECENT_RACE);
+        let (dead, answers_others) = (now >= attempt.dead_at(), self.answered > Some(sent));
+        let next = match () {
+            _ if streamed && answers_others => Next::Same,
+            _ if silent >= enough && !answers_others && !dead => Next::Other,
+            _ => Next::Any,
+        };
+        if streamed || target_is_at_fault || dead {
+            Judgement::Overtake { free: dead || (streamed && silent > 2), next }
+        } else {
+            Judgement::NotYet(soon)
         }
+    }
+}
+
+impl Waiting {
+    /// From this time it is past all doubt: half the deadline has gone, and three times the longest healthy call.
+    fn dead_at(&self) -> Millis {
+        self.halfway.max(self.sent + self.lateness.map_or(0, |lateness| 3 * lateness.longest))
     }
 }

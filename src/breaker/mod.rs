@@ -11,8 +11,9 @@ use window::Window;
 
 /// How often a target is probed for callers who have nowhere else to go.
 const URGENT_PROBE_GAP: Millis = 1200;
-/// A breaker that opens again this soon after closing is in the same outage.
+/// A breaker that opens again this soon after closing, and with so few successes between, is in the same outage.
 const RELAPSE: Millis = 10 * SECOND;
+const SUCCESSES_TO_RECOVER: u32 = 5;
 
 words! {
     /// A breaker's state.
@@ -176,9 +177,9 @@ impl Breaker {
     }
 
     pub fn trip(&mut self, now: Millis, cause: Cause, rules: &BreakerRules, rng: &mut Rng) {
-        if self.is_closed() {
+        if let State::Closed(window) = &self.state {
             self.slow = cause == Cause::Slow;
-            if self.closed_at.is_none_or(|at| now - at > RELAPSE) {
+            if window.successes >= SUCCESSES_TO_RECOVER || self.closed_at.is_none_or(|at| now - at > RELAPSE) {
                 self.outage_began = now;
             }
         }

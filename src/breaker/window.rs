@@ -17,13 +17,14 @@ pub(super) struct Window {
     /// One bit an outcome, newest lowest, set for a failure.
     recent: u32,
     pub streak: u32,
+    pub successes: u32,
     /// Kept only for the literal rule.
     failed_at: VecDeque<Millis>,
 }
 
 impl Window {
     pub fn succeed(&mut self) {
-        (self.recent, self.streak) = (self.recent << 1, 0);
+        (self.recent, self.streak, self.successes) = (self.recent << 1, 0, self.successes.saturating_add(1));
     }
 
     /// Returns the rule that now opens the breaker, if any does.

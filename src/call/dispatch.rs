@@ -88,17 +88,14 @@ impl Call {
             suspect,
             halfway: self.deadline.halfway_from(sortie.sent),
         };
-        let (free, same_target) = match target.evidence.judge(now, &waiting) {
+        let (free, next) = match target.evidence.judge(now, &waiting) {
             // Another instance may know what this one does not.
             Judgement::NotYet(at) if self.plan.hooks.shared_store => return Some(at.min(now + SECOND)),
             Judgement::NotYet(at) => return Some(at),
-            Judgement::Overtake { free, same_target } => (free, same_target),
+            Judgement::Overtake { free, next } => (free, next),
         };
-        let choice = if free || world.hedges.allows() {
-            self.chain.choose_hedge(world, &terms, late, same_target)
-        } else {
-            None
-        };
+        let choice =
+            if free || world.hedges.allows() { self.chain.choose_hedge(world, &terms, late, next) } else { None };
         match choice {
             Some(Choice::Send { candidate, probe }) if matches!(self.room(world, candidate, false), Room::Free) => {
                 self.ask_or_send(world, candidate, probe, Some(free));

@@ -111,7 +111,7 @@ impl Target {
         match verdict.class {
             Class::RateLimited => lane.rate_limited(at.now, &sortie.receipt),
             Class::Overloaded if !sortie.probe && self.recovery.is_engaged() => {
-                self.recovery.slow_down(at.now, RECOVERY_SLOW_DOWN)
+                self.recovery.refused(at.now, Some(RECOVERY_SLOW_DOWN))
             }
             _ => {}
         }

@@ -115,11 +115,12 @@ impl Lane {
     /// One 429 may be chance. A second, for a request sent after the first came back, shows a limit.
     pub fn rate_limited(&mut self, now: Millis, receipt: &Receipt) {
         let foreseen = !self.mirrors.is_empty() && self.mirrored_wait(now, 1, receipt.input_tokens) > 0;
-        if !foreseen && self.throttle.is_news(receipt.sent_at) {
-            if self.throttle.refused_lately(now) {
-                self.throttle.engage(now, self.rate());
-            }
-            self.throttle.slow_down(now, SLOW_DOWN);
+        let is_news = self.throttle.is_news(receipt.sent_at);
+        if !foreseen && is_news && self.throttle.refused_lately(now) {
+            self.throttle.engage(now, self.rate());
+        }
+        if !foreseen {
+            self.throttle.refused(now, is_news.then_some(SLOW_DOWN));
         }
     }
 }

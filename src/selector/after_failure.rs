@@ -46,10 +46,11 @@ impl Chain {
             Class::RateLimited => candidate.paced = true,
             Class::Quota => candidate.barred = Some(Reason::Quota),
             Class::ContextLength => self.require_room(world, index, can_shrink, fallback_on.contains(&verdict.class)),
-            // It may be this host's own quirk. Earlier targets keep their retries, but no further one gets the request.
+            // It may be this host's own quirk. Healthy earlier targets keep their retries, but no further one gets the request.
             Class::InvalidRequest if index > 0 && !fallback_on.contains(&verdict.class) => {
                 for (other, candidate) in self.candidates.iter_mut().enumerate() {
-                    let is_out = other == index || candidate.tries == 0;
+                    let is_out =
+                        other == index || candidate.tries == 0 || !world.targets[candidate.target].breaker.is_closed();
                     candidate.barred = candidate.barred.or(is_out.then_some(Reason::Fault));
                 }
                 return self.candidates.iter().any(|candidate| candidate.barred.is_none());

@@ -3,6 +3,7 @@
 use super::Chain;
 use crate::deadline::Deadline;
 use crate::health::{Admission, Pass, Queue};
+use crate::hedge::Next;
 use crate::time::{Millis, SECOND};
 use crate::world::World;
 use crate::{Reason, Retry, jitter};
@@ -11,7 +12,7 @@ use crate::{Reason, Retry, jitter};
 /// capacity is better spent on a call that is likely to.
 const FAIR_CHANCE: usize = 10;
 const LIKELY: usize = 60;
-/// In a crowd, a call stretches its last attempts over its wait, and leaves the probing to those with more.
+/// A call stretches its last attempts over its wait, and leaves the probing to those with more.
 const ATTEMPTS_TO_SPARE: u32 = 2;
 
 /// How a call stands.
@@ -108,11 +109,12 @@ impl Chain {
             Admission::Wait { reason, soonest, wake, queue } => {
                 return wait(reason, soonest.max(wake).min(patience), wake.min(patience), Some(queue));
             }
-            Admission::Ready { probe: true }
-                if crowded && candidate.failures > 0 && terms.attempts_left <= ATTEMPTS_TO_SPARE =>
-            {
+            Admission::Ready { probe: true } if candidate.failures > 0 && terms.attempts_left <= ATTEMPTS_TO_SPARE => {
                 let share = (patience - candidate.failed_at) / Millis::from(terms.attempts_left.max(1));
-                (true, candidate.not_before.max(candidate.failed_at + share - SECOND).min(patience))
+                // Alone, it waits as long as the outage has lasted, since nobody else will notice its end.
+                let gap =
+                    if crowded { share - SECOND } else { share.min(candidate.failed_at - target.breaker.outage_began) };
+                (true, candidate.not_before.max(candidate.failed_at + gap).min(patience))
             }
             // The line has its own pace.
             Admission::Ready { probe: false } if candidate.queue == Some(Queue::Target) => (false, 0),
@@ -191,16 +193,16 @@ impl Chain {
     }
 
     /// Where to send the attempt that is to overtake one on `late`.
-    pub fn choose_hedge(&self, world: &mut World, terms: &Terms, late: usize, same_target: bool) -> Option<Choice> {
+    pub fn choose_hedge(&self, world: &mut World, terms: &Terms, late: usize, next: Next) -> Option<Choice> {
         let again = match self.standing(world, late, terms, Purpose::Hedge) {
             Standing::Ready { probe } => Some(Choice::Send { candidate: late, probe }),
             _ => None,
         };
         // A target gets one second chance. If that is late too, the fault is not chance.
-        if same_target && again.is_some() && self.candidates[late].running == 1 {
+        if next == Next::Same && again.is_some() && self.candidates[late].running == 1 {
             return again;
         }
-        self.best_ready(world, terms, Purpose::Hedge).or(again)
+        self.best_ready(world, terms, Purpose::Hedge).or(again.filter(|_| next != Next::Other))
     }
 
     /// Whether a candidate with no attempt running could take the call now.

@@ -16,7 +16,9 @@ export interface Generation {
   /** Seconds since the Unix epoch. */
   created: number;
   text: string;
+  /** The text as it is streamed, `wordsEach` words at a time. */
   words: string[];
+  wordsEach: number;
   toolCalls: { id: string; name: string; json: string; fragments: string[] }[];
   finish: Finish;
   inputTokens: number;
@@ -26,15 +28,17 @@ export interface Generation {
 type Envelope = Pick<Generation, 'id' | 'model' | 'created' | 'inputTokens'>;
 
 /** One token is one word of text, or one fragment of a tool call's arguments. */
-export function generate(answer: FakeAnswer, { id, model, created, inputTokens }: Envelope): Generation {
+export function generate(answer: FakeAnswer, { id, model, created, inputTokens }: Envelope, wordsEach = 1): Generation {
   const { text = '', toolCalls: calls = [], finish = 'stop' } = typeof answer === 'string' ? { text: answer } : answer;
-  const words = text.match(/\s*\S+|\s+/g) ?? [];
+  const tokens = text.match(/\s*\S+|\s+/g) ?? [];
+  const length = Math.ceil(tokens.length / wordsEach);
+  const words = Array.from({ length }, (_, index) => tokens.slice(index * wordsEach, (index + 1) * wordsEach).join(''));
   const toolCalls = calls.map(({ name, arguments: input = {} }, index) => {
     const json = JSON.stringify(input);
     return { id: `${id}_${index}`, name, json, fragments: fragmentsOf(json) };
   });
-  const outputTokens = toolCalls.reduce((sum, call) => sum + call.fragments.length, words.length);
-  return { id, model, created, text, words, toolCalls, finish, inputTokens, outputTokens };
+  const outputTokens = toolCalls.reduce((sum, call) => sum + call.fragments.length, tokens.length);
+  return { id, model, created, text, words, wordsEach, toolCalls, finish, inputTokens, outputTokens };
 }
 
 /** Always two or more, so that a stream can break inside any call. */

@@ -52,7 +52,7 @@ export interface FakeProvider {
 }
 
 const SETTINGS = [
-  ...['answer', 'answerTokens', 'firstTokenMs', 'tokenMs', 'pingMs', 'crlf'],
+  ...['answer', 'answerTokens', 'firstTokenMs', 'tokenMs', 'tokensPerChunk', 'pingMs', 'crlf'],
   ...['fault', 'apiKey', 'rateLimit', 'capacity'],
 ];
 

@@ -16,6 +16,8 @@ export interface ModelSettings {
   answerTokens?: PerRequest<number>;
   firstTokenMs?: PerRequest<number>;
   tokenMs?: PerRequest<number>;
+  /** Streams this many words in each event. Long simulations run faster with fewer events. */
+  tokensPerChunk?: number;
   /** Sends a ping this often while a stream waits for a token. */
   pingMs?: number;
   /** Ends a stream's lines with CRLF. By default only Gemini's do. */
@@ -51,7 +53,11 @@ export async function reply(
   const generates = format !== 'embeddings' && format !== 'other';
   const answer = generates ? answerFor(name, request, settings) : '';
   const envelope = { id: `${name}_${request.number}`, model, created: Math.floor(request.at / 1000), inputTokens };
-  const generation = generate(fault?.at === 'mid_tool_call' ? withToolCall(answer) : answer, envelope);
+  const generation = generate(
+    fault?.at === 'mid_tool_call' ? withToolCall(answer) : answer,
+    envelope,
+    settings.tokensPerChunk,
+  );
   request.answer = generation.text;
   bill.inputTokens += inputTokens;
 

@@ -30,7 +30,9 @@ export function* streamSteps(plan: StreamPlan): Generator<Step> {
       if (pingMs) yield* pingUntil(due, pingMs, dialect.ping, clock);
       if (due > clock.now()) yield { until: due };
       // Gemini and Ollama send all of a call's fragments in one event.
-      const total = frame.kind === 'last_fragment' ? tokensThroughCall(generation, calls++) : sent + 1;
+      const next =
+        frame.kind === 'word' ? Math.min(sent + generation.wordsEach, tokensThroughCall(generation, -1)) : sent + 1;
+      const total = frame.kind === 'last_fragment' ? tokensThroughCall(generation, calls++) : next;
       plan.bill(total - sent);
       sent = total;
     }
@@ -67,8 +69,8 @@ function breaksBefore({ kind }: Frame, { at = 'after_content' }: Break, sent: nu
   return at === 'after_content' && sent >= Math.ceil(generation.outputTokens / 2) && sent > 0;
 }
 
-function tokensThroughCall({ words, toolCalls }: Generation, index: number): number {
-  return toolCalls.slice(0, index + 1).reduce((sum, call) => sum + call.fragments.length, words.length);
+function tokensThroughCall({ outputTokens, toolCalls }: Generation, index: number): number {
+  return toolCalls.slice(index + 1).reduce((left, call) => left - call.fragments.length, outputTokens);
 }
 
 function* pingUntil(end: number, pingMs: number, ping: string, clock: Clock): Generator<Step> {
