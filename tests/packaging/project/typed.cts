@@ -1,0 +1,3 @@
+import breakwater = require('llm-breakwater');
+
+export const wait: number = breakwater.createPolicy().readyInMs();
