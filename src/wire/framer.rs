@@ -52,6 +52,8 @@ pub(super) struct Framer {
     name: Name,
     /// The stream ends its lines with a lone CR, so no LF need be waited for.
     lone_cr: bool,
+    /// The last line ended at a CR, so an LF that comes next is part of the same line end.
+    after_cr: bool,
     /// How many bytes at the end of all that was fed belong to an event that is not complete.
     pub unfinished: usize,
 }
@@ -77,6 +79,9 @@ impl Framer {
     }
 
     fn advance(&mut self, chunk: &[u8], each: &mut dyn FnMut(Frame) -> ControlFlow<()>) -> (usize, ControlFlow<()>) {
+        if core::mem::take(&mut self.after_cr) && chunk[0] == b'\n' {
+            return (1, ControlFlow::Continue(()));
+        }
         if self.partial.is_empty() && self.data.is_empty() {
             // Nearly every event is one `data:` line that arrives whole, and needs no copy.
             if let Some(line) = chunk.strip_prefix(b"data:")
@@ -143,7 +148,8 @@ impl Framer {
             }
             Some(end) if chunk[end..].starts_with(b"\r\n") => (end, end + 2),
             Some(end) if chunk[end] == b'\n' || end + 1 < chunk.len() || self.lone_cr => {
-                self.lone_cr |= chunk[end] == b'\r';
+                self.after_cr = chunk[end] == b'\r';
+                self.lone_cr |= self.after_cr;
                 (end, end + 1)
             }
             _ => {
