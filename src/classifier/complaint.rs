@@ -88,9 +88,11 @@ impl Complaint {
 
     fn add_words(&mut self, words: &[u8]) {
         let words = &words[..words.len().min(MAX_TEXT.saturating_sub(self.text.len()))];
-        // Links are left out: plain rate limits point to pages named "billing" and "quota".
-        for word in words.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty() && !word.starts_with(b"http")) {
-            for byte in word.iter().chain(b" ").map(u8::to_ascii_lowercase) {
+        for word in words.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()) {
+            // Links are left out: plain rate limits point to pages named "billing" and "quota".
+            let (before, link) = word.split_at(find(word, "://").unwrap_or(word.len()));
+            let after = link.iter().skip_while(|byte| byte.is_ascii() && !b"\"')>".contains(byte));
+            for byte in before.iter().chain(after).chain(b" ").map(u8::to_ascii_lowercase) {
                 self.prose.push(byte);
                 self.text.push(if matches!(byte, b'_' | b'-') { b' ' } else { byte });
             }

@@ -45,12 +45,13 @@ const RULES: &[(Class, At, &str)] = &[
     (
         Quota,
         At::Any,
-        "insufficient quota|insufficient*credit|insufficient balance|insufficient funds|credit balance|\
+        "insufficient quota|insufficient*credit|insufficient*balance|insufficient*funds|credit balance|\
          balance is*low|balance*insufficient|credit limit|more credits|out of credits|no credits|any credits|\
          available credits|credits*depleted|credits*exhausted|spend limit|spending limit|spending cap|usage limit|\
          billing error|billing hard limit|billing not active|billing*disabled|enable billing|billing to be enabled|\
          requires billing|payment required|payment method|key limit exceeded|budget*exceeded|exceeded*budget|\
-         free allocation|arrearage|organization on hold|servicequotaexceeded|out of call volume",
+         free allocation|arrearage|organization on hold|servicequotaexceeded|out of call volume|out of*usage|\
+         overdue|余额不足|欠费",
     ),
     (
         Overloaded,
@@ -73,7 +74,7 @@ const RULES: &[(Class, At, &str)] = &[
          too many input tokens|too many total text bytes|input tokens exceed|exceeded model token limit|\
          reduce the length of the messages|longer than the maximum model length|range of input length|\
          `inputs` tokens*must be|`inputs` must have less than|prompt token count*exceeds|input length*exceeds|\
-         too many tokens:|tokens limit reached|request*too big",
+         too many tokens:|tokens limit reached|request*too big|prompt tokens exceed|exceeds*input length",
     ),
     (
         Auth,
@@ -91,9 +92,9 @@ const RULES: &[(Class, At, &str)] = &[
          unknown model|invalid model|not a valid model|model identifier is invalid|decommissioned|\
          model*has been deprecated|model*has been retired|model*no longer available|model `*` does not exist|\
          model '*' does not exist|model does not exist|non serverless model|no endpoints found|\
-         on demand throughput isn|end of its life",
+         on demand throughput isn|end of its life|model not supported|requested model is not supported",
     ),
-    (Overloaded, At::Wrapped, "overloaded error|server is overloaded"),
+    (Overloaded, At::Wrapped, "overloaded error|server is overloaded|serviceunavailableexception"),
     (RateLimited, At::Wrapped, "rate limit error|rate limit exceeded|throttlingexception"),
     (RateLimited, At::NoStatus, "resource exhausted"),
     (Overloaded, At::NoStatus, "unavailable"),

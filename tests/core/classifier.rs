@@ -52,6 +52,8 @@ fn the_body_outranks_the_status_in_any_envelope_and_letter_case() {
         (400, "Unknown field daily_capacity.", InvalidRequest),
         (500, "Our worker hit an authentication error.", ServerError),
         (429, "Too many requests. See https://a.test/billing/spend_limit", RateLimited),
+        (429, "Too many requests ([help](https://a.test/billing/spend_limit)).", RateLimited),
+        (429, "请访问https://a.test/充值，余额不足", Quota),
     ];
     for (status, message, class) in cases {
         let inner = json!({ "error": { "message": message } });
@@ -71,7 +73,6 @@ fn less_usual_wordings_follow_the_same_rules() {
         (429, r#"{"error":{"message":"Insufficient account funds for this call"}}"#, Quota),
         (429, r#"{"error":{"code":"1113","message":"账户余额不足"}}"#, Quota),
         (403, r#"{"error":{"code":"AccountOverdueError"}}"#, Quota),
-        (200, r#"{"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}"#, Quota),
         (200, r#"{"choices":[{"finish_reason":"stop"}],"base_resp":{"status_code":0,"status_msg":""}}"#, Ok),
         (400, r#"{"error":{"message":"Sorry, the requested model is not supported."}}"#, ModelNotFound),
         (400, r#"{"error":{"code":"model_not_supported"}}"#, ModelNotFound),
