@@ -112,10 +112,10 @@ impl Scopes {
                 room = Room::Spent("maxCostUsd");
             } else if full && matches!(room, Room::Free) {
                 room = Room::Full(slot_poll(ahead, max_concurrent.unwrap_or(1)));
-                return if queue {
-                    scope.line.join(ticket)
-                } else {
-                };
+                if queue {
+                    scope.line.join(ticket);
+                }
+                return;
             }
             scope.line.leave(ticket);
         });

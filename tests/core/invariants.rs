@@ -32,17 +32,20 @@ fn random_sequences_keep_every_invariant() {
             };
             panic::catch_unwind(panic::AssertUnwindSafe(|| chaos::run(*seed, &mut observe))).is_err()
         };
-        let failed: Vec<_> = (first..first + count).filter(fails).take(20).collect();
+        let failed: Vec<_> =
+            (first..first + count).filter(fails).inspect(|seed| println!("seed {seed} fails")).take(20).collect();
         println!("{count} sequences, {steps} steps");
         failed
     });
-    let mut running = first;
+    // Silence is counted in short waits, so that a machine that was suspended does not look like a loop.
+    let (mut running, mut silences) = (first, 0);
     loop {
-        match seeds.recv_timeout(Duration::from_secs(120)) {
-            Ok(seed) => running = seed,
-            Err(RecvTimeoutError::Timeout) => panic!("seed {running} loops"),
+        match seeds.recv_timeout(Duration::from_secs(1)) {
+            Ok(seed) => (running, silences) = (seed, 0),
+            Err(RecvTimeoutError::Timeout) => silences += 1,
             Err(RecvTimeoutError::Disconnected) => break,
         }
+        assert!(silences < 120, "seed {running} loops");
     }
     assert_eq!(worker.join().unwrap(), [0; 0], "these seeds break an invariant");
 }

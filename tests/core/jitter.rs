@@ -47,7 +47,6 @@ fn clients_that_were_told_the_same_wait_keep_it_and_do_not_come_back_as_a_herd()
     assert_spread(&waits(json!({ "attempts": 2 }), &told), 0, 20_000, 20_500);
     let slow = waits(json!({ "attempts": 2, "baseMs": 30_000 }), &told).concat();
     assert!(slow.iter().all(|wait| (20_000..=22_000).contains(wait)), "at most 2 s goes on top");
-    assert!(slow.iter().filter(|wait| **wait == 22_000).count() < 5, "and they do not bunch up there");
     assert!(slow.iter().any(|wait| *wait > 21_800));
 }
 

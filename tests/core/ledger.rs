@@ -184,7 +184,8 @@ fn the_last_write_is_repeated_until_it_is_known_to_have_gone_through() {
 
 #[test]
 fn the_last_write_replaces_our_own_record_or_a_lost_one_but_never_anothers() {
-    let changes: [(fn(String) -> Option<String>, bool); 4] = [
+    type Change = fn(String) -> Option<String>;
+    let changes: [(Change, bool); 4] = [
         (|ours| Some(ours + " "), true),
         (|_| None, true),
         (|ours| Some(ours.replace(r#""owner":""#, r#""owner":"other"#)), false),

@@ -17,6 +17,9 @@ use watch::{Attempt, Watch};
 use crate::support::START;
 use crate::support::store::Store;
 
+/// The percentages of replies that fail, in good times and bad.
+const FAILING: [usize; 4] = [5, 40, 70, 100];
+
 struct Instance {
     engine: Engine,
     profiles: Vec<Profile>,
@@ -77,7 +80,7 @@ pub fn run(seed: u64, observe: &mut dyn FnMut(&Input, &[Action])) {
         sharing: dice.chance(35),
         wild: dice.chance(40),
         punctual: true,
-        failing: dice.pick(&[5, 40, 70, 100]),
+        failing: dice.pick(&FAILING),
         targets,
         dice,
         observe,
@@ -108,6 +111,12 @@ impl Chaos<'_> {
             }
         }
         self.take_shares(instance, actions);
+        // A host still does the writes that an ended call does not wait for.
+        while self.calls[call].done
+            && let Some((_, op)) = self.calls[call].store_ops.pop_front()
+        {
+            self.use_store(&op);
+        }
         assert!(self.calls[call].done || self.calls[call].wake.is_some(), "every live call has a wake-up");
     }
 

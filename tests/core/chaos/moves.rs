@@ -4,7 +4,7 @@ use llm_breakwater::*;
 
 use super::setup::{self, Order};
 use super::watch::{Watch, assert_stores_no_secret};
-use super::{Chaos, Scope, provider};
+use super::{Chaos, FAILING, Scope, provider};
 use crate::support::reply::Step;
 
 const MOST_LIVE: usize = 6;
@@ -36,6 +36,7 @@ impl Chaos<'_> {
             18..20 if erratic => self.upset_clock(),
             20 if erratic => (self.calls[call].abandoned, self.punctual) = (true, false),
             21..29 if self.wild => self.talk_nonsense(),
+            40..43 => self.failing = self.dice.pick(&FAILING),
             29..40 if !self.shares.is_empty() => self.answer_share(),
             _ => self.make_progress(call),
         }
@@ -129,7 +130,7 @@ impl Chaos<'_> {
     }
 
     /// The outer `None` is an answer that never comes, and the next a failure.
-    fn use_store(&mut self, op: &StoreOp) -> Option<Option<Option<String>>> {
+    pub(super) fn use_store(&mut self, op: &StoreOp) -> Option<Option<Option<String>>> {
         let fate = self.dice.below(25);
         let found = if fate < 2 { None } else { self.store.apply(self.steady, op) };
         match fate {

@@ -57,7 +57,7 @@ pub fn settings(dice: &mut Dice, targets: &[TargetSpec]) -> Settings {
         chain: (dice.chance(25) && !chain.is_empty()).then_some(chain),
         workflow: dice.pick(&["default", "default", "labels"]).into(),
         needs: dice.maybe(10, &[Capability::Tools, Capability::Vision]).into_iter().collect(),
-        stale_ms: dice.maybe(25, &[1, 60_000, u32::MAX]),
+        stale_ms: dice.maybe(40, &[1, 60_000, u32::MAX, u32::MAX]),
         replay_ms: dice.pick(&[1, 5_000, u32::MAX]),
         limits: Limits {
             input_tokens: dice.maybe(8, &[1, 100]),
