@@ -91,6 +91,8 @@ function inline(bytes, deflated) {
 
 function generate() {
   xtask('bind', compileWasm(), generated);
+  const types = join(generated, 'core.d.ts');
+  writeFileSync(types, `/// <reference lib="esnext.disposable" />\n${readFileSync(types, 'utf8')}`);
   const wasm = join(generated, 'core_bg.wasm');
   const deflated = optimize(wasm);
   inline(readFileSync(wasm), deflated);

@@ -101,10 +101,13 @@ impl Evidence {
         let silent = self.late.iter().filter(unanswered).count();
         // Where long answers are common, two of them together are no sign.
         let enough = if !streamed && lateness.longest > 2 * lateness.late { 4 } else { 2 };
+        // These may be the first of a longer kind of answer. One race settles that, so only the oldest runs it.
+        let is_trial = now > outlasts_all
+            && self.late.first().is_some_and(|oldest| oldest.flight == flight)
+            && self.late.iter().filter(|late| now > late.outlasts_all).count() >= 3;
         // A whole call is billed in full even if it is aborted, so its own lateness is not enough.
-        let target_is_at_fault = silent >= enough
-            || self.late.iter().filter(|late| now > late.outlasts_all).count() >= 3
-            || self.lost_race_at.is_some_and(|at| now - at < RECENT_RACE);
+        let target_is_at_fault =
+            silent >= enough || is_trial || self.lost_race_at.is_some_and(|at| now - at < RECENT_RACE);
         let (dead, answers_others) = (now >= attempt.dead_at(), self.answered > Some(sent));
         let next = match () {
             _ if streamed && answers_others => Next::Same,
@@ -121,7 +124,7 @@ impl Evidence {
 
 impl Waiting {
     /// From this time it is past all doubt: half the deadline has gone, and three times the longest healthy call.
-    fn dead_at(&self) -> Millis {
+    pub fn dead_at(&self) -> Millis {
         self.halfway.max(self.sent + self.lateness.map_or(0, |lateness| 3 * lateness.longest))
     }
 }

@@ -23,11 +23,13 @@ pub(crate) fn backoff(retry: &Retry, failures: u32, rng: &mut Rng) -> Millis {
 
 /// What a call adds to a wait that a provider stated to all of them.
 pub(crate) fn on_top_of_stated(retry: &Retry, rng: &mut Rng) -> Millis {
-    backoff(retry, 1, rng).min(2 * SECOND)
+    up_to(Millis::from(retry.base_ms.min(retry.cap_ms)).min(2 * SECOND), rng)
 }
 
-/// How long a breaker stays open. The longer an outage has lasted, the longer it is likely to last.
-pub(crate) fn cool_down(outage_age: Millis, rng: &mut Rng) -> Millis {
-    let eighth = (outage_age / 8).clamp(SECOND, 20 * SECOND);
-    (eighth - up_to(eighth * 3 / 10, rng)).max(SECOND + up_to(SECOND / 4, rng))
+/// How long a breaker stays open, of which it has `served` some already. The longer an outage has lasted, the longer
+/// it is likely to last.
+pub(crate) fn cool_down(outage_age: Millis, served: Millis, rng: &mut Rng) -> Millis {
+    // An eighth of the age, give or take.
+    let most = (outage_age / 7).min(20 * SECOND);
+    (most - up_to(most * 3 / 10, rng) - served.min(most / 3)).max(SECOND + up_to(SECOND / 4, rng))
 }

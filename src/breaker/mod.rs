@@ -1,5 +1,6 @@
 //! The breaker: it keeps calls from a target that is failing, and finds out when it has recovered.
 
+mod order;
 mod window;
 
 use fastrand::Rng;
@@ -7,6 +8,7 @@ use fastrand::Rng;
 use crate::time::{Millis, SECOND};
 use crate::words::words;
 use crate::{BreakerRules, jitter};
+pub(crate) use order::SendingOrder;
 use window::Window;
 
 /// How often a target is probed for callers who have nowhere else to go.
@@ -90,6 +92,7 @@ pub(crate) struct Breaker {
     pub generation: u32,
     pub cause: Option<Cause>,
     pub outage_began: Millis,
+    probed_at: Millis,
     closed_at: Option<Millis>,
     /// The outage is one of slowness, so a slow probe does not end it.
     pub slow: bool,
@@ -98,7 +101,7 @@ pub(crate) struct Breaker {
 impl Default for Breaker {
     fn default() -> Self {
         let state = State::Closed(Window::default());
-        Self { state, generation: 0, cause: None, outage_began: 0, closed_at: None, slow: false }
+        Self { state, generation: 0, cause: None, outage_began: 0, probed_at: 0, closed_at: None, slow: false }
     }
 }
 
@@ -141,7 +144,8 @@ impl Breaker {
         }
     }
 
-    pub fn lease_probe(&mut self, holder: u64, expires: Millis) {
+    pub fn lease_probe(&mut self, now: Millis, holder: u64, expires: Millis) {
+        self.probed_at = now;
         if self.state() != BreakerState::HalfOpen {
             self.change(State::HalfOpen { lease: None }, Cause::Probe);
         }
@@ -164,10 +168,11 @@ impl Breaker {
         }
     }
 
-    pub fn fail(&mut self, now: Millis, generation: u32, rules: &BreakerRules, rng: &mut Rng) {
+    /// `hopeful` is what [`SendingOrder`] says of the attempts before this one.
+    pub fn fail(&mut self, now: Millis, generation: u32, hopeful: u32, rules: &BreakerRules, rng: &mut Rng) {
         let cause = match &mut self.state {
             _ if generation != self.generation => None,
-            State::Closed(window) => window.fail(now, rules),
+            State::Closed(window) => window.fail(now, hopeful, rules),
             State::HalfOpen { .. } => Some(Cause::ProbeFailed),
             State::Open { .. } | State::Forced => None,
         };
@@ -183,7 +188,9 @@ impl Breaker {
                 self.outage_began = now;
             }
         }
-        let pause = rules.open_ms.map_or_else(|| jitter::cool_down(now - self.outage_began, rng), Millis::from);
+        // A probe that hung has old news, and the next may take as long. Both waits are part of the cool-down.
+        let served = if cause == Cause::ProbeFailed { 2 * (now - self.probed_at) } else { 0 };
+        let pause = rules.open_ms.map_or_else(|| jitter::cool_down(now - self.outage_began, served, rng), Millis::from);
         self.open(now, now + pause, cause, rules);
     }
 
@@ -216,7 +223,7 @@ pub(crate) fn would_open(outcomes: &mut dyn Iterator<Item = (Millis, u32)>, rule
             window.succeed();
         }
         // Only the end counts: a streak that successes have followed is over.
-        opens = (0..failures.min(2)).filter(|_| window.fail(at, rules).is_some()).count() > 0;
+        opens = (0..failures.min(2)).filter(|_| window.fail(at, 0, rules).is_some()).count() > 0;
     }
     opens
 }

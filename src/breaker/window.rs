@@ -27,8 +27,9 @@ impl Window {
         (self.recent, self.streak, self.successes) = (self.recent << 1, 0, self.successes.saturating_add(1));
     }
 
-    /// Returns the rule that now opens the breaker, if any does.
-    pub fn fail(&mut self, now: Millis, rules: &BreakerRules) -> Option<Cause> {
+    /// Returns the rule that now opens the breaker, if any does. The default rules must also hold in the order of
+    /// sending, where `hopeful` has a bit for each earlier attempt that has succeeded or still may.
+    pub fn fail(&mut self, now: Millis, hopeful: u32, rules: &BreakerRules) -> Option<Cause> {
         (self.recent, self.streak) = (self.recent << 1 | 1, self.streak.saturating_add(1));
         let failures = rules.failures.unwrap_or(STREAK).min(MAX_FAILURES);
         if let Some(within) = rules.within_ms {
@@ -38,11 +39,14 @@ impl Window {
             }
             return (self.failed_at.len() as u32 >= failures).then_some(Cause::Count);
         }
-        let failed = (self.recent & ((1 << RECENT) - 1)).count_ones();
-        if self.streak >= failures {
+        let of_last = |count: u32, bits: u32| (bits & ((1 << count) - 1)).count_ones();
+        if rules.failures.is_some() {
+            (self.streak >= failures).then_some(Cause::Streak)
+        } else if self.streak >= STREAK && of_last(STREAK - 1, hopeful) == 0 {
             Some(Cause::Streak)
         } else {
-            (rules.failures.is_none() && failed >= FAILED_OF_RECENT).then_some(Cause::Rate)
+            let failed = of_last(RECENT, self.recent).min(RECENT - of_last(RECENT - 1, hopeful));
+            (failed >= FAILED_OF_RECENT).then_some(Cause::Rate)
         }
     }
 }

@@ -66,8 +66,7 @@ impl Call {
     /// With attempts running: overtakes the newest, if it is late.
     pub(super) fn overtake(&mut self, world: &mut World) -> Option<Millis> {
         let (now, terms, never) = (world.now, self.terms(), Some(Millis::MAX));
-        let room =
-            self.live.len() < MAX_LIVE && terms.attempts_left > 0 && self.live.iter().all(|flight| !flight.judging);
+        let room = terms.attempts_left > 0 && self.live.iter().all(|flight| !flight.judging);
         let Some(flight) = self.live.last().filter(|flight| self.plan.hedges && room && !flight.reply.is_settled())
         else {
             return never;
@@ -88,6 +87,14 @@ impl Call {
             suspect,
             halfway: self.deadline.halfway_from(sortie.sent),
         };
+        if self.live.len() == MAX_LIVE {
+            if now < waiting.dead_at() {
+                return Some(waiting.dead_at());
+            }
+            // All are dead, so the oldest makes room.
+            self.interrupt(world, 0, Class::Timeout.into(), true);
+            return None;
+        }
         let (free, next) = match target.evidence.judge(now, &waiting) {
             // Another instance may know what this one does not.
             Judgement::NotYet(at) if self.plan.hooks.shared_store => return Some(at.min(now + SECOND)),

@@ -52,6 +52,7 @@ pub(crate) struct Sortie {
     pub pass: Pass,
     pub sent: Millis,
     pub generation: u32,
+    pub serial: u32,
     pub probe: bool,
     /// A probe that is not to be overtaken early.
     pub patient: bool,
@@ -140,7 +141,7 @@ impl Target {
             let lateness =
                 self.latency(pass.workflow).lateness(Measure::until_content(pass.streamed), pass.input_tokens);
             let lease = lateness.map_or(COLD_LEASE, |lateness| lateness.late.max(SHORTEST_LEASE));
-            self.breaker.lease_probe(id, now + lease);
+            self.breaker.lease_probe(now, id, now + lease);
         } else {
             self.recovery.take(now);
         }
@@ -149,13 +150,15 @@ impl Target {
         }
         (self.in_flight, self.used_at) = (self.in_flight + 1, now);
         let receipt = self.lanes.of(now, pass.credential).send(now, pass.input_tokens);
-        Sortie { id, pass, sent: now, generation: self.breaker.generation, probe, patient, receipt, holds_slot: true }
+        let (generation, serial) = (self.breaker.generation, self.order.send());
+        Sortie { id, pass, sent: now, generation, serial, probe, patient, receipt, holds_slot: true }
     }
 
     /// Takes back all that an attempt holds. Returns whether it still held it.
     pub fn release(&mut self, sortie: &mut Sortie) -> bool {
         self.breaker.release_probe(sortie.id);
         self.evidence.forget(sortie.id);
+        self.order.set(sortie.serial, false);
         self.in_flight -= u32::from(sortie.holds_slot);
         core::mem::take(&mut sortie.holds_slot)
     }

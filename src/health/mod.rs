@@ -7,7 +7,7 @@ mod shared;
 pub(crate) use admission::{Admission, Pass, Queue, Sortie};
 pub(crate) use outcome::Reading;
 
-use crate::breaker::Breaker;
+use crate::breaker::{Breaker, SendingOrder};
 use crate::budget::RetryBudget;
 use crate::hedge::Evidence;
 use crate::latency::Latency;
@@ -36,6 +36,7 @@ pub(crate) struct Target {
     pub used_at: Millis,
 
     pub breaker: Breaker,
+    order: SendingOrder,
     /// The breaker's generation when listeners and other instances were last told of it.
     pub announced: u32,
     pub retries: RetryBudget,

@@ -12,6 +12,8 @@ use crate::time::{Millis, SECOND};
 use crate::{Alert, BreakerRules, Cause, Class, Name, Verdict};
 
 const QUOTA_BENCH: Millis = 30 * SECOND;
+/// How many failures a lost race counts for.
+const LOST_RACE: u32 = 2;
 /// The pace after a recovery is cut by this factor for each refusal, and gains this much for each answer.
 const RECOVERY_SLOW_DOWN: f64 = 0.88;
 const RECOVERY_SPEED_UP: f64 = 0.1;
@@ -58,6 +60,7 @@ impl Target {
         let raised = tokens.and_then(|tokens| self.time(at, sortie, Measure::PerToken, per_token(duration, tokens)));
         self.latency(pass.workflow).add_size(pass.input_tokens);
         self.retries.deposit();
+        self.order.set(sortie.serial, true);
         if sortie.generation == self.breaker.generation {
             self.note(at.wall, Topic::Outcome, None, 0);
         }
@@ -84,7 +87,7 @@ impl Target {
         self.note(at.wall, topic_of(measure), Some(at.workflow), u32::try_from(sample).unwrap_or(u32::MAX));
         if at.has_alternative && sortie.generation == self.breaker.generation {
             if sortie.probe && self.breaker.slow && pace != Pace::Normal {
-                self.breaker.fail(at.now, sortie.generation, at.rules, at.rng);
+                self.breaker.fail(at.now, sortie.generation, 0, at.rules, at.rng);
             } else if pace == Pace::SlowTooLong && self.breaker.is_closed() {
                 self.latency(sortie.pass.workflow).end_slowdown();
                 self.breaker.trip(at.now, Cause::Slow, at.rules, at.rng);
@@ -102,7 +105,9 @@ impl Target {
             self.breaks_midstream = midstream;
             self.note(at.wall, Topic::Outcome, None, failures);
         }
-        (0..failures).for_each(|_| self.breaker.fail(at.now, sortie.generation, at.rules, at.rng));
+        // Beside an attempt that hung, those that are still running give no hope.
+        let hopeful = if failures == LOST_RACE { 0 } else { self.order.hopeful_before(sortie.serial) };
+        (0..failures).for_each(|_| self.breaker.fail(at.now, sortie.generation, hopeful, at.rules, at.rng));
     }
 
     /// Heeds what a refusal says about when to send again.
@@ -138,7 +143,7 @@ impl Target {
             None => {
                 latency.hedge_was(true);
                 self.evidence.lost_race(at.now);
-                self.failed(at, sortie, 2, false);
+                self.failed(at, sortie, LOST_RACE, false);
             }
         }
     }

@@ -61,6 +61,7 @@ impl<'a> Meaning<'a> {
                 "choices" => fields.choices = value,
                 "type" => fields.kind = value,
                 "error" | "errors" => fields.error = value.or(fields.error),
+                "base_resp" if value.get("status_code").count() > Some(0) => fields.error = value,
                 "usage" => fields.usage = value,
                 "object" => fields.object = value,
                 "candidates" | "promptFeedback" | "usageMetadata" => fields.gemini = true,
