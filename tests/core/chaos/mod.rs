@@ -110,6 +110,7 @@ impl Chaos<'_> {
                 _ => {}
             }
         }
+        self.calls[call].note_quiet_end(&input, &actions);
         self.take_shares(instance, actions);
         // A host still does the writes that an ended call does not wait for.
         while self.calls[call].done

@@ -62,8 +62,9 @@ pub fn script(dice: &mut Dice, order: &Order, failing: usize) -> Script {
 fn answer(dice: &mut Dice, order: &Order, broken: bool) -> Vec<Step> {
     let (format, interface) = (order.format, order.request.interface);
     let stop = dice.pick(&[Stop::Done, Stop::Done, Stop::Done, Stop::Done, Stop::Done, Stop::Capped, Stop::Filtered]);
-    let mut events = formats::opening(format);
-    events.extend(dice.chance(20).then(|| formats::tool_call(format)));
+    let wordless = dice.chance(10);
+    let mut events = if wordless { formats::preamble(format) } else { formats::opening(format) };
+    events.extend((wordless || dice.chance(20)).then(|| formats::tool_call(format)));
     if broken {
         events.truncate(dice.below(events.len() + 1));
         events.extend(dice.chance(30).then(|| formats::overloaded(format)));
@@ -78,7 +79,8 @@ fn answer(dice: &mut Dice, order: &Order, broken: bool) -> Vec<Step> {
         Interface::Run | Interface::Model if dice.chance(70) => return vec![Step::Returned(Some(whole))],
         Interface::ModelStream => {
             let last = if broken { Part::Ping } else { dice.pick(&[Part::End, Part::End, Part::Capped]) };
-            let parts = [Part::Preamble, Part::Content, dice.pick(&[Part::Content, Part::Tool]), last];
+            let first = if wordless { Part::Tool } else { Part::Content };
+            let parts = [Part::Preamble, first, dice.pick(&[Part::Content, Part::Tool]), last];
             parts.map(|part| Step::Part(part, Tokens::default())).into()
         }
         Interface::Stream if dice.chance(50) => {

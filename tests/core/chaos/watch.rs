@@ -58,12 +58,19 @@ impl Watch {
         !self.done && !self.abandoned
     }
 
+    /// A terminal event ends an attempt with no abort. A host sees that when the call turns to the store.
+    pub fn note_quiet_end(&mut self, input: &Input, actions: &[Action]) {
+        let stores = actions.iter().any(|action| matches!(action, Action::Ask(Question::Record) | Action::Store(..)));
+        let sends = actions.iter().any(|action| matches!(action, Action::Send { .. }));
+        let heard = if let Input::Attempt(number, _) = input { Some(*number) } else { None };
+        let ended = self.committed.or(heard).filter(|_| stores && !sends);
+        if let Some(attempt) = ended.and_then(|number| self.attempts.get_mut((number as usize).wrapping_sub(1))) {
+            attempt.open = false;
+        }
+    }
+
     pub fn check(&mut self, now: Millis, action: &Action, targets: &[TargetSpec]) {
         assert!(!self.done, "a call ends exactly once, and nothing follows");
-        // A terminal event ends an attempt with no abort. A host sees that when the call turns to the store.
-        if let (Some(winner), Action::Ask(Question::Record) | Action::Store(..)) = (self.committed, action) {
-            self.attempts[winner as usize - 1].open = false;
-        }
         match action {
             Action::Send { attempt, target, remaining_ms, .. } => {
                 self.check_send(now, *target, targets);
@@ -129,7 +136,9 @@ impl Watch {
         if report.id.call == 0 {
             return;
         }
-        assert!(self.others_are_closed(self.committed.unwrap_or(0)), "every send is settled or aborted");
+        // An attempt that ended properly needs no abort, even if all it had was half a tool call, which is not shown.
+        let ended = report.attempts.iter().find(|attempt| attempt.class == Class::Ok).map(|attempt| attempt.number);
+        assert!(self.others_are_closed(self.committed.or(ended).unwrap_or(0)), "every send is settled or aborted");
         let reported = report.attempts.iter().filter(|attempt| attempt.number > 0).count();
         assert_eq!(reported, self.attempts.len(), "every send is reported");
         assert_eq!(report.complete, matches!(ending, Ending::Answer | Ending::Recorded(_)));
