@@ -5,6 +5,8 @@
 //! own. A host tells an [`Engine`] what has happened, as an [`Input`], and carries out the [`Action`]s that it gets
 //! back. The same seed and inputs give the same actions on every platform.
 //!
+//! `examples/rust-host` in the repository is a whole host, on `fetch`. This is the loop in short:
+//!
 //! ```
 //! use llm_breakwater::*;
 //!
@@ -60,6 +62,7 @@ mod event;
 mod headers;
 mod health;
 mod hedge;
+mod hosting;
 mod io;
 mod jitter;
 mod json;
@@ -88,6 +91,7 @@ pub use classifier::{Verdict, classify_thrown};
 pub use engine::{CallId, Engine, MAX_CALLS};
 pub use event::{Alert, Detail, Event};
 pub use headers::Headers;
+pub use hosting::Transcript;
 pub use io::{Action, Ending, Input, News, Question};
 pub use ledger::MAX_RECORD_BYTES;
 pub use options::{

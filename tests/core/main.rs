@@ -17,4 +17,5 @@ mod memory;
 mod pacing;
 mod selector;
 mod sharing;
+mod transcript;
 mod wire;
