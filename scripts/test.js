@@ -5,7 +5,7 @@ import { root, run } from './run.js';
 run(process.execPath, 'scripts/setup.js', '--browser');
 run('npm', 'run', 'build');
 run('cargo', 'test', '--workspace');
-run('cargo', 'test', '-p', 'llm-breakwater-bindings', '--target', 'wasm32-unknown-unknown');
+run('cargo', 'test', '-p', 'llm-breakwater-bindings', '-p', 'rust-host', '--target', 'wasm32-unknown-unknown');
 
 const files = readdirSync(join(root, 'tests'), { recursive: true })
   .filter((file) => file.endsWith('.test.js') && !file.startsWith(`live${sep}`) && !file.includes('node_modules'))

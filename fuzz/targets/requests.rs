@@ -12,7 +12,8 @@ const TARGETS: &str = r#"[
 
 fn read_options(text: &str) {
     let _ = ScopeLimits::from_json(text);
-    let mut engine = TargetSpec::list_from_json(text).and_then(Engine::new).or_else(|_| Engine::new(Vec::new())).unwrap();
+    let mut engine =
+        TargetSpec::list_from_json(text).and_then(Engine::new).or_else(|_| Engine::new(Vec::new())).unwrap();
     if let Ok(profile) = engine.profile(Settings::from_json(text).unwrap_or_default()) {
         let call = engine.open(START, &profile, None);
         engine.step(START, call, Input::Begin(Request::post("https://own.test/v1/chat/completions", b"{}")));
