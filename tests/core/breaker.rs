@@ -123,13 +123,79 @@ fn the_first_probe_goes_exactly_when_the_cool_down_ends() {
 }
 
 #[test]
-fn the_cool_down_is_an_eighth_of_the_outage_from_1_to_20_seconds_and_jittered_against_a_herd() {
-    for (age, least, most) in [(2_000, 1_000, 1_250), (80_000, 7_000, 10_000), (1_000_000, 14_000, 20_000)] {
+fn the_cool_down_is_about_an_eighth_of_the_outage_from_1_to_20_seconds_and_jittered_against_a_herd() {
+    for (age, least, most) in [(2_000, 1_000, 1_250), (70_000, 7_000, 10_000), (1_000_000, 14_000, 20_000)] {
         let pauses: Vec<_> = (0..60).map(|seed| prolong(&mut opened().seeded(seed), age)).collect();
         let (shortest, longest) = (*pauses.iter().min().unwrap(), *pauses.iter().max().unwrap());
         assert!(least <= shortest && longest <= most, "{pauses:?}");
         assert!((longest - shortest) * 10 > (most - least) * 8, "{pauses:?}");
     }
+}
+
+#[test]
+fn twice_the_time_that_a_probe_hung_is_taken_off_the_cool_down_up_to_a_third() {
+    let pause_after = |hang| {
+        let mut sim = opened();
+        sim.advance(1_000_000);
+        sim.run_many(1, Reply::status(529).after(hang));
+        sim.health("primary").ready_in_ms
+    };
+    assert_eq!([1_500, 9_000].map(|hang| pause_after(0) - pause_after(hang)), [3_000, 20_000 / 3]);
+}
+
+#[test]
+fn five_successes_end_an_outage_even_if_another_follows_at_once() {
+    for (marks, same_outage) in [(".....xxxxx", true), ("......xxxxx", false)] {
+        let mut sim = opened();
+        sim.advance(200_000);
+        play(&mut sim, marks);
+        assert_eq!(sim.health("primary").ready_in_ms >= 14_000, same_outage, "the first success is the probe's");
+    }
+}
+
+/// Sends one call for each mark: `x` fails at once, `?` is still running at the end and `.` succeeds.
+fn overlap(marks: &str) -> Option<Cause> {
+    let mut sim = with_rules(json!({}));
+    for mark in marks.chars() {
+        sim.serve("primary", [Reply::status(529), Reply::hang(), Reply::ok()]["x?.".find(mark).unwrap()].clone());
+        sim.start();
+    }
+    sim.health("primary").reason
+}
+
+#[test]
+fn quick_refusals_are_no_streak_while_an_attempt_between_them_may_still_succeed() {
+    assert_eq!(overlap("x?xxxx"), None);
+    assert_eq!(overlap("??xxxxx"), Some(Cause::Streak));
+}
+
+#[test]
+fn running_attempts_count_as_hopes_in_the_last_twenty() {
+    assert_eq!(overlap(&"x??".repeat(30)), None);
+    assert_eq!(overlap("xxx?xx?xx?xx?xx?xx??x"), None);
+    assert_eq!(overlap("?xxx?xx?xx?xx?xx?xx?x"), Some(Cause::Rate));
+}
+
+#[test]
+fn attempts_that_fail_together_open_it_when_the_fifth_in_order_has_failed() {
+    let mut sim = with_rules(json!({}));
+    let calls = [(); 8].map(|()| sim.start());
+    for call in [0, 1, 3, 4, 5, 2] {
+        sim.reply(calls[call], Reply::status(529));
+    }
+    assert_eq!(sim.breaker(), Open, "nothing that was sent before the last to fail is still running");
+}
+
+#[test]
+fn a_success_counts_at_its_place_in_the_order_of_sending() {
+    let mut sim = with_rules(json!({}));
+    let calls = [(); 7].map(|()| sim.start());
+    sim.reply(calls[2], Reply::ok());
+    for call in [0, 1, 3, 4, 5, 6] {
+        sim.reply(calls[call], Reply::status(529));
+    }
+    assert_eq!(sim.breaker(), Closed, "only four were sent after the success");
+    assert_eq!(play(&mut sim, "x"), Open);
 }
 
 #[test]

@@ -73,6 +73,7 @@ fn less_usual_wordings_follow_the_same_rules() {
         (429, r#"{"error":{"message":"Insufficient account funds for this call"}}"#, Quota),
         (429, r#"{"error":{"code":"1113","message":"账户余额不足"}}"#, Quota),
         (403, r#"{"error":{"code":"AccountOverdueError"}}"#, Quota),
+        (200, r#"{"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}"#, Quota),
         (200, r#"{"choices":[{"finish_reason":"stop"}],"base_resp":{"status_code":0,"status_msg":""}}"#, Ok),
         (400, r#"{"error":{"message":"Sorry, the requested model is not supported."}}"#, ModelNotFound),
         (400, r#"{"error":{"code":"model_not_supported"}}"#, ModelNotFound),

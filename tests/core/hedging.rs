@@ -106,11 +106,13 @@ fn a_straggler_gets_one_more_attempt_on_a_target_that_answers_others() {
 }
 
 #[test]
-fn at_most_three_attempts_run_at_once() {
+fn at_most_three_attempts_run_at_once_and_when_all_are_dead_the_oldest_makes_room() {
     let mut sim = warmed(Interface::Stream, 24);
     sim.serve("backup", Reply::hang());
     let trace = sim.run();
-    assert_eq!((trace.sends.len(), trace.aborts), (3, vec![(60_000, 1), (60_000, 2), (60_000, 3)]));
+    let sent = trace.times();
+    assert_eq!(trace.aborts, [(sent[3], 1), (sent[4], 2), (60_000, 3), (60_000, 4), (60_000, 5)]);
+    assert_eq!(sent[3], sent[2].midpoint(60_000));
 }
 
 #[test]

@@ -45,9 +45,8 @@ fn both_ends_of_the_range_are_drawn_and_a_hundred_doublings_do_not_overflow() {
 fn clients_that_were_told_the_same_wait_keep_it_and_do_not_come_back_as_a_herd() {
     let told = Reply::status(429).header("retry-after: 20");
     assert_spread(&waits(json!({ "attempts": 2 }), &told), 0, 20_000, 20_500);
-    let slow = waits(json!({ "attempts": 2, "baseMs": 30_000 }), &told).concat();
-    assert!(slow.iter().all(|wait| (20_000..=22_000).contains(wait)), "at most 2 s goes on top");
-    assert!(slow.iter().any(|wait| *wait > 21_800));
+    // At most 2 s goes on top.
+    assert_spread(&waits(json!({ "attempts": 2, "baseMs": 30_000 }), &told), 0, 20_000, 22_000);
 }
 
 #[test]
