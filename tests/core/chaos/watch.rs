@@ -58,12 +58,14 @@ impl Watch {
         !self.done && !self.abandoned
     }
 
-    /// A terminal event ends an attempt with no abort. A host sees that when the call turns to the store.
+    /// A terminal event ends an attempt with no abort. A host sees that when the call turns to its conclusion.
     pub fn note_quiet_end(&mut self, input: &Input, actions: &[Action]) {
-        let stores = actions.iter().any(|action| matches!(action, Action::Ask(Question::Record) | Action::Store(..)));
+        let concludes = actions.iter().any(|action| {
+            matches!(action, Action::Ask(Question::Record | Question::LastResort(_)) | Action::Store(..))
+        });
         let sends = actions.iter().any(|action| matches!(action, Action::Send { .. }));
         let heard = if let Input::Attempt(number, _) = input { Some(*number) } else { None };
-        let ended = self.committed.or(heard).filter(|_| stores && !sends);
+        let ended = self.committed.or(heard).filter(|_| concludes && !sends);
         if let Some(attempt) = ended.and_then(|number| self.attempts.get_mut((number as usize).wrapping_sub(1))) {
             attempt.open = false;
         }
