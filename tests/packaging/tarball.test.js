@@ -45,7 +45,7 @@ test('are-the-types-wrong finds nothing for an ES module', async () => {
 });
 
 test('its declarations check, from import and from require, with no other package', async () => {
-  const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--skipLibCheck', 'false', '--lib', 'esnext,dom'];
+  const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--skipLibCheck', 'false', '--target', 'es2022'];
   assert.equal((await run(tool('tsc'), ...flags, 'typed.mts', 'typed.cts')).stdout, '');
 });
 

@@ -14,7 +14,7 @@ export function planOf(index, origin, random) {
   const [route, stream] = [['fetch', false], ['fetch', true], ['run'], ['stream']][kind % 4];
   const format = FORMATS[Math.floor(kind / 4) % FORMATS.length];
   const leaves = random() < 0.1 && (random() < 0.5 ? 'at the first bytes' : 1 + random() * 30);
-  return { ask: { route, stream, format, seed, key, origin }, leaves };
+  return { ask: { route, stream, format, seed, key, origin, heedsSignal: random() < 0.5 }, leaves };
 }
 
 /** What is on show at the end. The Responses API repeats its whole answer in its last events. */

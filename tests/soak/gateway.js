@@ -50,15 +50,15 @@ const routes = {
     const held = { liveCalls, inFlight: total('inFlight'), waiting: total('waiting'), claims: claims.size };
     return Response.json({ held, rejections, events, attempts: total('attempts'), wasmBytes: wasmBytes() });
   },
-  fetch({ format, seed, stream, origin }, forCall, { signal }) {
+  fetch({ format, seed, stream, origin }, forCall, signal) {
     const [url, body] = rawRequest(format, origin, { seed, stream });
     return forCall.fetch(url, post(body, { signal }));
   },
-  async run(ask, forCall, { signal }) {
+  async run(ask, forCall, signal) {
     const call = async (attempt) => (await opener(ask, false)(attempt)).json();
     return Response.json((await forCall.scope({ maxCalls: 4 }).run(call, { signal })).value);
   },
-  stream: (ask, forCall, request) =>
+  stream: (ask, forCall, _signal, request) =>
     relay(request, forCall, (forClient) => forClient.stream(opener(ask, true), { afterOutput: 'restart' })),
 };
 
@@ -67,7 +67,8 @@ export default {
     const ask = await request.json();
     const forCall = policy?.with({ key: ask.key, workflow: ask.route, waitUntil: (work) => context.waitUntil(work) });
     try {
-      return await routes[ask.route](ask, forCall, request);
+      // A cancelled Worker request that heeds no signal runs no more code, and its leases must expire by themselves.
+      return await routes[ask.route](ask, forCall, ask.heedsSignal ? request.signal : undefined, request);
     } catch (error) {
       if (!(error instanceof PolicyError || request.signal.aborted)) rejections.push(String(error.stack));
       return new Response(null, { status: 503 });
