@@ -109,6 +109,10 @@ class StreamCall extends StreamingCall<StreamEvent> {
     return [typeof supplied === 'string' ? { type: 'text', text: supplied } : { type: 'data', data: supplied }];
   }
 
+  protected sizeOf(event: StreamEvent): number {
+    return JSON.stringify(event).length;
+  }
+
   protected record(): string {
     return writeValue(this.winner ? this.recording : this.#lastResortEvents());
   }

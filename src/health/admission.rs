@@ -113,7 +113,8 @@ impl Target {
             Queue::Target => self.line.join(ticket),
         }
         if queue == Queue::Target && !self.breaker.is_closed() {
-            self.recovery.engage(now, 0.0);
+            // The line must drain at least as fast as calls were coming, or a short outage would never end.
+            self.recovery.engage(now, self.lanes.of(now, credential).rate());
         }
     }
 
@@ -124,8 +125,8 @@ impl Target {
         }
     }
 
-    pub fn waiting(&self) -> usize {
-        self.line.len()
+    pub fn waiting(&self, credential: u64) -> usize {
+        self.line.len() + self.lanes.find(credential).map_or(0, |lane| lane.line.len())
     }
 
     /// The least time in which an attempt has a fair chance of finishing: `percent` of recent ones took less.
@@ -144,6 +145,7 @@ impl Target {
             self.breaker.lease_probe(now, id, now + lease);
         } else {
             self.recovery.take(now);
+            self.recovery.explore(now);
         }
         if patient {
             self.patient_probe_at = now;

@@ -11,7 +11,7 @@ use crate::words::words;
 use crate::{Evict, StoreEntry};
 
 /// The largest answer that is stored, as a record. A key whose answer is larger is spent, and cannot be replayed.
-pub const MAX_RECORD_BYTES: usize = 15 << 20;
+pub const MAX_RECORD_BYTES: usize = 8 << 20;
 
 words! {
     /// How far a record's work has come.

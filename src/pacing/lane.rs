@@ -89,7 +89,7 @@ impl Lane {
         Receipt { number: self.sent, sent_at: now, input_tokens, sightings }
     }
 
-    fn rate(&self) -> f64 {
+    pub fn rate(&self) -> f64 {
         self.recently_sent * 1000.0 / RATE_MEMORY as f64
     }
 

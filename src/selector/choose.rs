@@ -11,7 +11,7 @@ use crate::{Reason, Retry, jitter};
 /// An attempt is worth sending if this share of recent ones would have finished in time. With a line behind it, the
 /// capacity is better spent on a call that is likely to.
 const FAIR_CHANCE: usize = 10;
-const LIKELY: usize = 60;
+const LIKELY: usize = 70;
 /// A call stretches its last attempts over its wait, and leaves the probing to those with more.
 const ATTEMPTS_TO_SPARE: u32 = 2;
 
@@ -93,8 +93,12 @@ impl Chain {
             return Standing::Ready { probe: *probe };
         }
 
-        let crowded = target.waiting() > 1;
-        let useful = target.useful_time(terms.workflow, if crowded { LIKELY } else { FAIR_CHANCE });
+        let crowded = target.waiting(candidate.credential) > 1;
+        let useful = match crowded {
+            // Calls that leave the line at their last moment are cut off, and leave only short samples behind.
+            true => target.useful_time(terms.workflow, LIKELY) * 5 / 4,
+            false => target.useful_time(terms.workflow, FAIR_CHANCE),
+        };
         let patience = terms.deadline.patience(now, useful);
         let (probe, not_before) = match admission {
             Admission::Refused(reason) => return Standing::Out(reason),

@@ -209,7 +209,7 @@ fn a_key_whose_answer_cannot_be_stored_is_spent() {
     let mut sim = keyed(json!({}));
     sim.run();
     let room = MAX_RECORD_BYTES - (entry(&sim).value.len() - "answer".len());
-    assert_eq!(MAX_RECORD_BYTES, 15 * 1024 * 1024);
+    assert_eq!(MAX_RECORD_BYTES, 8 * 1024 * 1024);
     for (text, replayed) in [(None, false), (Some("a".repeat(room + 1)), false), (Some("a".repeat(room)), true)] {
         let mut sim = keyed(json!({}));
         sim.caller.record = Some(text);

@@ -50,5 +50,6 @@ fn types() -> Result<String> {
     }
     list!("CLASSES": Class, "FORMATS": Format, "HANDOVERS": Handover, "INTERFACES": Interface);
     list!("OUTCOMES": Outcome, "PARTS": Part, "REASONS": Reason);
+    writeln!(text, "\nexport const MAX_RECORD_BYTES = {MAX_RECORD_BYTES};")?;
     Ok(text)
 }

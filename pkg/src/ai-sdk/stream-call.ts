@@ -165,8 +165,12 @@ export class ModelStreamCall extends StreamingCall<StreamPart> {
     return { ...finish, finishReason: { unified: this.#calledTools ? 'tool-calls' : 'stop', raw: undefined } };
   }
 
+  protected sizeOf(part: StreamPart): number {
+    return part.type === 'raw' ? 1 : (tryJson(toStored(part))?.length ?? 1);
+  }
+
   protected record(): string {
-    const parts = this.winner ? [...(this.recording ?? []), this.#properFinish()] : (this.supplied as StreamPart[]);
+    const parts = this.winner ? [...this.recording, this.#properFinish()] : (this.supplied as StreamPart[]);
     return writeValue(parts.filter(({ type }) => type !== 'raw').map(toStored));
   }
 

@@ -174,8 +174,12 @@ export class FetchCall extends StreamingCall<Uint8Array> {
     if (end > 0) this.emit(bytes.subarray(0, end));
   }
 
+  protected sizeOf(chunk: Uint8Array): number {
+    return chunk.length;
+  }
+
   protected async record(): Promise<string> {
-    if (this.winner) return writeReply(this.winner.response as Response, joinBytes(this.recording ?? []));
+    if (this.winner) return writeReply(this.winner.response as Response, joinBytes(this.recording));
     const template = this.supplied as Response;
     return writeReply(template, new Uint8Array(await template.clone().arrayBuffer()));
   }

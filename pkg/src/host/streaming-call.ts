@@ -1,4 +1,5 @@
 import { Signal } from '../generated/core.js';
+import { MAX_RECORD_BYTES } from '../generated/types.ts';
 import type { Attempt } from './attempt.ts';
 import { Call } from './call.ts';
 import { Outlet } from './outlet.ts';
@@ -10,7 +11,8 @@ const READ_AHEAD = 16;
 export abstract class StreamingCall<Item> extends Call {
   protected readonly outlet = new Outlet<Item>();
   /** All that was delivered, if the answer is to be stored. */
-  protected recording: Item[] | undefined;
+  #recording: Item[] | undefined;
+  #recordedBytes = 0;
   /** Since when the caller has kept the stream waiting. */
   #pausedAt: number | undefined;
 
@@ -43,17 +45,29 @@ export abstract class StreamingCall<Item> extends Call {
   }
 
   protected emit(item: Item): void {
-    this.recording?.push(item);
+    if (this.#recording && this.#recordedBytes <= MAX_RECORD_BYTES) {
+      this.#recordedBytes += this.sizeOf(item);
+      this.#recording.push(item);
+    }
     this.outlet.push(item);
+  }
+
+  /** No more than the room that an item takes in a record. */
+  protected abstract sizeOf(item: Item): number;
+
+  protected get recording(): Item[] {
+    if (this.#recordedBytes > MAX_RECORD_BYTES) throw new RangeError('the answer is too large to store');
+    return this.#recording ?? [];
   }
 
   protected override reset(): void {
     this.#pausedAt = undefined;
-    this.recording &&= [];
+    this.#recording &&= [];
+    this.#recordedBytes = 0;
   }
 
   protected recordIfStored(key: string | undefined): void {
-    if (key !== undefined || this.engine.core.serves_stale(this.engine.idOf(this.context.profile))) this.recording = [];
+    if (key !== undefined || this.engine.core.serves_stale(this.engine.idOf(this.context.profile))) this.#recording = [];
   }
 
   /** The items as a stream that reads nothing ahead. */
