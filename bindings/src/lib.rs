@@ -18,7 +18,7 @@ use alloc::vec::Vec;
 use core::ptr;
 
 use llm_breakwater::*;
-pub use outbox::Op;
+pub use outbox::{Op, Shortcut};
 use outbox::{Outbox, to_json};
 pub use values::Hook;
 use values::{handle, hooks, key, optional_key, stored, type_error};

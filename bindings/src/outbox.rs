@@ -8,7 +8,7 @@ use alloc::collections::VecDeque;
 use alloc::string::String;
 use alloc::vec::{Drain, Vec};
 
-use llm_breakwater::{Action, AttemptReport, Ending, Failure, Name, Question, Report};
+use llm_breakwater::{Action, AttemptReport, Ending, Failure, Name, Piece, Question, Report};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
@@ -46,6 +46,15 @@ pub enum Op {
     Failed,
 }
 
+/// Stands in place of an address for what nearly every chunk leads to.
+#[wasm_bindgen]
+pub enum Shortcut {
+    /// Deliver all that is held of the answer.
+    Deliver,
+    /// The same, and then the text that is there to take.
+    Text,
+}
+
 #[derive(Default)]
 pub struct Outbox {
     numbers: Vec<f64>,
@@ -66,9 +75,17 @@ impl Outbox {
         self.numbers.as_ptr()
     }
 
-    /// The same, but 0 stands for what nearly every chunk leads to: deliver all that is held of the answer.
+    /// The same, or a [`Shortcut`].
     pub fn write_news(&mut self, actions: Drain<Action>) -> *const f64 {
-        if let [Action::Deliver { keep: 0, .. }] = actions.as_slice() { core::ptr::null() } else { self.write(actions) }
+        let shortcut = match actions.as_slice() {
+            [Action::Deliver { keep: 0, .. }] => Shortcut::Deliver,
+            [Action::Hold(_, Piece { text, data: None }), Action::Deliver { keep: 0, .. }] => {
+                self.values.push_back(JsValue::from_str(text));
+                Shortcut::Text
+            }
+            _ => return self.write(actions),
+        };
+        core::ptr::without_provenance(shortcut as usize)
     }
 
     pub fn write_numbers(&mut self, numbers: [f64; 4]) -> *const f64 {

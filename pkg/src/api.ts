@@ -4,7 +4,7 @@ export type { Reply } from './classify.ts';
 export type { Clock } from './clock.ts';
 export { PolicyError, ProviderError } from './errors.ts';
 export type { PolicyFetch } from './fetch/index.ts';
-export { reportOf } from './fetch/response.ts';
+export { reportOf } from './fetch/report.ts';
 export type {
   Alert,
   AttemptReport,

@@ -39,7 +39,7 @@ export class RunCall<Value> extends Call {
   }
 
   static start<Value>(context: Context, functions: Functions<unknown>, resolve: Resolve<Value>, reject: Reject): void {
-    if (context.isPlain && typeof functions === 'function') {
+    if (context.isPlain && typeof functions === 'function' && !context.host.signal?.aborted) {
       const { engine, clock } = context.runtime;
       const address = engine.core.open_direct(clock.now(), engine.idOf(context.profile));
       if (address !== 0) return RunCall.#direct(context, functions, resolve, reject, address);
@@ -59,10 +59,12 @@ export class RunCall<Value> extends Call {
     const { engine, clock } = context.runtime;
     const [handle, target, remainingMs, wakeIn] = engine.actions.readDirect(address);
     const destination = context.runtime.destination(target);
+    const { signal } = context.host;
     const controller = new AbortController();
     let adopted: [RunCall<Value>, Attempt] | undefined;
     const adopt = (): [RunCall<Value>, Attempt] => {
       if (adopted) return adopted;
+      signal?.removeEventListener('abort', adopt);
       adopted = [
         new RunCall(context, run, resolve, reject, handle),
         new Attempt({ attempt: 1, target }, destination, controller),
@@ -71,6 +73,7 @@ export class RunCall<Value> extends Call {
       return adopted;
     };
     const timer = clock.setTimeout(() => adopt()[0].tick(), wakeIn);
+    signal?.addEventListener('abort', adopt);
     const threw = (error: unknown): void => adopt()[0].threw(adopt()[1], error);
     const returned = (value: unknown): void => {
       const report =
@@ -79,6 +82,7 @@ export class RunCall<Value> extends Call {
           : 0;
       if (report === 0) return adopt()[0].#returned(adopt()[1], value);
       clock.clearTimeout(timer);
+      signal?.removeEventListener('abort', adopt);
       resolve({ value: value as Value, report: engine.actions.readReport(report) });
     };
     try {

@@ -1,4 +1,5 @@
 import type { Done, Hold, Send } from './core/actions.ts';
+import { describeItem } from './core/describe.ts';
 import { UsageError } from './errors.ts';
 import { Hook, Op, Signal, Tidings } from './generated/core.js';
 import { INTERFACES, type Reason, type Report } from './generated/types.ts';
@@ -25,6 +26,10 @@ export type Streamed = Response | AsyncIterable<unknown> | ReadableStream;
 
 /** One event of the provider's, which may be both text and data. */
 type Held = [text: StreamEvent | undefined, data: StreamEvent | undefined];
+
+function textEvent(escaped: string): StreamEvent {
+  return { type: 'text', text: escaped.includes('\\') ? JSON.parse(`"${escaped}"`) : escaped };
+}
 
 class StreamCall extends StreamingCall<StreamEvent> {
   readonly #functions: Functions<unknown>;
@@ -76,15 +81,19 @@ class StreamCall extends StreamingCall<StreamEvent> {
     if (attempt.response?.ok === false) return super.take(attempt, item);
     if (ArrayBuffer.isView(item)) return this.report(attempt, Tidings.Bytes, item as Uint8Array);
     this.#item = item;
-    this.report(attempt, Tidings.Item, JSON.stringify(item) ?? 'null');
+    this.report(attempt, Tidings.Item, describeItem(item));
   }
 
   protected override hold(attempt: Attempt, { text, data }: Hold): void {
     const held: Held = [
-      text === undefined ? undefined : { type: 'text', text: text.includes('\\') ? JSON.parse(`"${text}"`) : text },
+      text === undefined ? undefined : textEvent(text),
       data === undefined ? undefined : { type: 'data', data: data === '' ? this.#item : JSON.parse(data) },
     ];
     attempt.held.push(held);
+  }
+
+  protected override passText(escaped: string): void {
+    this.emit(textEvent(escaped));
   }
 
   protected override deliver({ held }: Attempt, keep: number): void {

@@ -67,12 +67,24 @@ impl Call {
         world.alert(Some(flight.target), raised);
         world.announce(flight.target);
 
+        self.blame_rejected_members(world, flight.target);
+
         if half_a_tool_call {
             return self.break_off(world, Class::Incomplete, None);
         }
         let (outcome, degraded) = self.outcome_of(flight.number, flight.candidate);
         let served_by = Some(world.targets[flight.target].name.clone());
         self.conclude(world, Conclusion { ending: Ending::Answer, outcome, class: Class::Ok, served_by, degraded });
+    }
+
+    /// A rejection alone may be the prompt's fault. Where `winner` did better, a canary's answers are to blame.
+    fn blame_rejected_members(&self, world: &mut World, winner: usize) {
+        for candidate in self.chain.candidates.iter().filter(|candidate| candidate.rejections > 0) {
+            if candidate.target != winner && world.targets[candidate.target].spec.weight.is_some() {
+                self.teach(world, candidate.target, |target, at| target.was_outdone(at));
+                world.announce(candidate.target);
+            }
+        }
     }
 
     fn attempt_failed(&mut self, world: &mut World, index: usize, end: End, manner: Manner) {

@@ -110,6 +110,11 @@ impl Target {
         (0..failures).for_each(|_| self.breaker.fail(at.now, sortie.generation, hopeful, at.rules, at.rng));
     }
 
+    /// Its answer was rejected, and another's to the same request was not.
+    pub fn was_outdone(&mut self, at: &mut Reading) {
+        self.breaker.fail(at.now, self.breaker.generation, 0, at.rules, at.rng);
+    }
+
     /// Heeds what a refusal says about when to send again.
     pub fn refused(&mut self, at: &Reading, sortie: &Sortie, verdict: &Verdict) {
         let lane = self.lanes.of(at.now, sortie.pass.credential);

@@ -32,7 +32,7 @@ pub(crate) struct Candidate {
     pub awaits_network: bool,
     failures: u32,
     timeouts: u32,
-    rejections: u32,
+    pub rejections: u32,
     failed_at: Millis,
     not_before: Millis,
     queue: Option<Queue>,

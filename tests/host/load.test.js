@@ -77,6 +77,19 @@ test('a bad canary trips its own breaker on little traffic, and no call fails', 
   assert.equal(policy.stats().targets.primary.breaker, 'closed');
 });
 
+test("a canary opens on answers that only it gets wrong, and nobody's on a prompt that all get wrong", async () => {
+  const { run, events } = rig({ primary: { weight: 80 }, backup: { weight: 20 }, breaker: { openMs: 600_000 } });
+  const answer = ({ target }) => target.name;
+  for (let call = 0; call < 50; call++)
+    await assert.rejects(run(answer, { accept: () => false }), { class: 'rejected' });
+  assert.deepEqual(events('breaker'), []);
+  for (let call = 0; call < 100; call++) await run(answer, { accept: (name) => name === 'primary' });
+  assert.deepEqual(
+    events('breaker').map(({ target, state }) => `${target} ${state}`),
+    ['backup open'],
+  );
+});
+
 test('a pool of keys passes over one that is revoked or spent, and nothing is degraded', async () => {
   const pooled = (apiKey) => ({ name: apiKey, apiKey, baseURL: 'https://primary.test', model: 'big', weight: 1 });
   const { ask, primary } = rig({ targets: ['revoked', 'spent', 'good'].map(pooled) });

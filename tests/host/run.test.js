@@ -195,3 +195,21 @@ test("an SDK's page of results is a value, though it can be iterated", async () 
   const { run, upstream } = rig();
   assert.deepEqual((await run(({ target }) => sdks.openai(target.baseURL, upstream).models.list())).value.data, []);
 });
+
+test("with no hook, a caller's signal still cancels, and keeps no listener", async () => {
+  const { run, clock, assertNothingLeaks } = rig({ onEvent: undefined });
+  const caller = new AbortController();
+  const { signal } = caller;
+  await run(() => 1, { signal });
+  await run(({ number }) => (number === 1 ? new Response('', { status: 529 }) : 1), { signal });
+  assert.equal(getEventListeners(signal, 'abort').length, 0);
+
+  let given;
+  clock.setTimeout(() => caller.abort('why'), 100);
+  const hang = (attempt) => {
+    given = attempt.signal;
+    return new Promise(() => {});
+  };
+  assert.deepEqual([await rejection(run(hang, { signal })), given.reason], ['why', 'why']);
+  await assertNothingLeaks();
+});

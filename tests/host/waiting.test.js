@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { reportOf } from 'llm-breakwater';
+import { post, rawRequest } from './support/requests.js';
 import { rejection, rig, trail } from './support/rig.js';
 
 const HOUR = 3_600_000;
@@ -103,4 +105,40 @@ test('a 400 for an empty balance benches the target, and one for a malformed req
   const served = [];
   for (let call = 0; call < 4; call++) served.push((await ask({ format: 'anthropic' })).report.servedBy);
   assert.deepEqual([served, primary.stats.calls], [[undefined, 'primary', 'backup', 'backup'], 3]);
+});
+
+test('a busy service catches up within seconds of a short outage', async () => {
+  const { send, clock, primary } = rig({ backup: false, deadlineMs: 10_000, onEvent: undefined });
+  const began = clock.now();
+  primary.set({ firstTokenMs: 300, fault: ({ at }) => at - began >= 2000 && at - began < 4000 && 529 });
+  const calls = [];
+  while (clock.now() - began < 12_000) {
+    calls.push(send());
+    await clock.advance(20);
+  }
+  const reports = (await clock.run(Promise.all(calls))).map(({ report }) => report);
+  assert.ok(reports.every(({ complete }) => complete));
+  assert.ok(reports.slice(-100).every(({ attempts }) => attempts[0].waitMs === 0));
+});
+
+test('a busy target that refuses a third of its calls keeps its breaker closed', async () => {
+  const { send, clock, primary, events } = rig({ backup: false });
+  primary.set({ firstTokenMs: 3000, fault: ({ number }) => number % 3 === 0 && 503 });
+  const calls = [];
+  while (calls.length < 200) {
+    calls.push(send());
+    await clock.advance(30);
+  }
+  await clock.run(Promise.all(calls));
+  assert.deepEqual(events('breaker'), []);
+});
+
+test('the report of a long stream may be awaited before its body is read', async () => {
+  const { policy, clock, primary, elapsed } = rig();
+  primary.set({ answerTokens: 500 });
+  const [url, body] = rawRequest('openai-chat', primary.origin, { stream: true });
+  const response = await clock.run(policy.fetch(url, post(body)));
+  await clock.advance(10);
+  assert.deepEqual([(await clock.run(reportOf(response))).complete, elapsed()], [true, 10]);
+  assert.match(await response.text(), /primary-500.*\[DONE\]/s);
 });

@@ -3,14 +3,6 @@
 const MAX_CAUSES = 6;
 const MAX_TEXT = 65_536;
 
-/** The fields by which a provider's reply can be told from any other value. */
-const TELLING = /* @__PURE__ */ new Set(
-  /* @__PURE__ */ (
-    'error errors success type object status message code choices candidates promptFeedback stop_reason incomplete_details ' +
-    'usage usageMetadata done done_reason eval_count prompt_eval_count'
-  ).split(' '),
-);
-
 // biome-ignore lint/suspicious/noExplicitAny: anything at all can be thrown or returned
 type Anything = any;
 
@@ -47,16 +39,44 @@ export function describeValue(value: Anything): string | undefined {
     // Google's SDK drops the error from a 200, and leaves an answer with nothing in it.
     if (reply.sdkHttpResponse && 'text' in reply && !reply.candidates && !reply.promptFeedback)
       return '{"error":"no answer"}';
-    const answers = reply.usage || reply.usageMetadata || reply.choices || reply.candidates || reply.stop_reason;
-    if (!(answers || reply.error || reply.errors || reply.promptFeedback || reply.object || reply.done))
+    if (reply.error || reply.errors || reply.object === 'error') return outlineOfError(reply);
+    const { type, object, status, choices, candidates, promptFeedback, stop_reason, usage, usageMetadata, done } =
+      reply;
+    if (!(usage || usageMetadata || choices || candidates || stop_reason || promptFeedback || object || done))
       return undefined;
-    const outline: Record<string, unknown> = {};
-    for (const key of Object.keys(reply)) outline[key] = TELLING.has(key) ? reply[key] : 0;
-    return JSON.stringify(outline);
+    return JSON.stringify({
+      choices: choices?.map(({ finish_reason, error }: Anything) => ({ finish_reason, error })),
+      candidates: candidates?.map(({ finishReason }: Anything) => ({ finishReason })),
+      type,
+      object,
+      status,
+      promptFeedback,
+      stop_reason,
+      usage,
+      usageMetadata,
+      done,
+      incomplete_details: reply.incomplete_details,
+      done_reason: reply.done_reason,
+      eval_count: reply.eval_count,
+      prompt_eval_count: reply.prompt_eval_count,
+    });
   } catch {
     // No provider's reply has a cycle, or a getter that throws.
     return undefined;
   }
+}
+
+/** The names of its other fields tell a provider's error from a result of the caller's own that has an `error`. */
+function outlineOfError(reply: Anything): string {
+  const isTelling = /^(errors?|success|type|object|status|message|code|choices|candidates|usage|done)$/;
+  const fields = Object.entries(reply).map(([name, value]) => [name, isTelling.test(name) ? value : 0]);
+  return JSON.stringify(Object.fromEntries(fields));
+}
+
+/** An event of an SDK's stream. Most of a chat chunk is the same in each, and costs more to write than the rest to read. */
+export function describeItem(item: Anything): string {
+  const isPlainChunk = item?.object === 'chat.completion.chunk' && item.choices && !item.usage && !item.error;
+  return JSON.stringify(isPlainChunk ? { choices: item.choices } : item) ?? 'null';
 }
 
 /** An error and its causes, under the names that each runtime and SDK uses. */

@@ -11,8 +11,12 @@ import type { Context } from '../options/context.ts';
 import type { Json } from '../options/types.ts';
 import { headersFor, headerText } from './credentials.ts';
 import { type Fetch, followRedirects, isRedirect } from './redirects.ts';
-import { addressOf, describeRequest, type Outgoing, readBody, refuseAsPlatformWould } from './request.ts';
+import { PendingReport } from './report.ts';
+import { describeRequest, type Outgoing, readBody, refuseAsPlatformWould } from './request.ts';
 import { errorReply, readReply, respond, writeReply } from './response.ts';
+
+/** More than the longest answer has. */
+const UNREAD_CHUNKS = 200_000;
 
 const decode = (content: string | Uint8Array): string =>
   typeof content === 'string' ? content : new TextDecoder().decode(content);
@@ -23,8 +27,8 @@ export class FetchCall extends StreamingCall<Uint8Array> {
   readonly #key: string | undefined;
   readonly #resolve: (response: Response) => void;
   readonly #reject: (error: unknown) => void;
-  readonly #report: Promise<Report>;
-  #reported!: (report: Report) => void;
+  readonly #report = new PendingReport(() => this.resume());
+  #body: ReadableStream | undefined;
   /** How many bytes of the answer are held back. */
   #kept = 0;
   /** The caller has not had control back yet, so its own headers object is as we copied it. */
@@ -45,9 +49,6 @@ export class FetchCall extends StreamingCall<Uint8Array> {
     this.#key = context.host.key ?? (outgoing.headers.get('idempotency-key') || undefined);
     this.#resolve = resolve;
     this.#reject = reject;
-    this.#report = new Promise((reported) => {
-      this.#reported = reported;
-    });
   }
 
   start(): void {
@@ -78,7 +79,7 @@ export class FetchCall extends StreamingCall<Uint8Array> {
   /** The URL, the body if it has changed, and the format. */
   #route(target: number, content: Outgoing['content']): [string, string | undefined, Format | undefined] {
     const { core } = this.engine;
-    const format = core.route(this.handle, target, addressOf(this.#outgoing.url), this.engine.put(content));
+    const format = core.route(this.handle, target, this.#outgoing.url.bare, this.engine.put(content));
     return [core.take(), core.take(), FORMATS[format]];
   }
 
@@ -152,11 +153,17 @@ export class FetchCall extends StreamingCall<Uint8Array> {
 
   protected override commit(action: Commit): void {
     try {
-      this.#resolve(respond(this.readable(), this.winner?.response as Response, action, this.#report));
+      this.#body = this.readable();
+      this.#resolve(respond(this.#body, this.winner?.response as Response, action, this.#report));
     } catch (error) {
       this.#reject(error);
       this.cancel(error);
     }
+  }
+
+  /** A caller who awaits the report before it reads the body would otherwise wait for itself. */
+  protected override get readAhead(): number {
+    return this.#report.isAwaited && !this.#body?.locked ? UNREAD_CHUNKS : super.readAhead;
   }
 
   protected override deliver(attempt: Attempt, keep: number): void {
@@ -187,7 +194,7 @@ export class FetchCall extends StreamingCall<Uint8Array> {
   protected finish(done: Done, error: unknown): void {
     const { report } = done;
     this.#preparing?.abort();
-    this.#reported(error === undefined ? report : Object.defineProperty(report, 'error', { value: error }));
+    this.#report.settle(report, error);
     if (this.winner) {
       const breaks = done.op === Op.Failed && done.failure.handover !== 'asSent';
       // The SDKs take any AbortError for their own, and would end the answer quietly.

@@ -28,10 +28,10 @@ export function portable(headers: Iterable<[string, string]>): [string, string][
 export function headersFor(
   headers: HeaderMap,
   sameOrigin: boolean,
-  { apiKey, headers: own }: Destination,
+  { apiKey, bearer, headers: own }: Destination,
   format: () => Format | undefined,
 ): HeaderMap {
-  const written = (name: string): string => (name === 'authorization' ? `Bearer ${apiKey}` : (apiKey as string));
+  const written = (name: string): string => (name === 'authorization' ? bearer : apiKey) as string;
   const used = sameOrigin && apiKey ? KEY_HEADERS.filter((name) => headers.has(name)) : [];
   const hasKey = !apiKey || (used.length > 0 && used.every((name) => headers.get(name) === written(name)));
   if (sameOrigin && hasKey && !own?.length) return headers;

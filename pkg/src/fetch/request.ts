@@ -19,9 +19,27 @@ const KEPT = [
   'cf',
 ] as const;
 
+interface Address {
+  href: string;
+  origin: string;
+  /** Without the user and password that a URL may hold. */
+  bare: string;
+}
+
+/** Nearly every call goes where the last one did. */
+let lastAddress: Address | undefined;
+
+function addressOf(text: string): Address {
+  if (lastAddress?.href !== text) {
+    const { href, origin, pathname, search } = new URL(text, globalThis.document?.baseURI ?? globalThis.location?.href);
+    lastAddress = { href, origin, bare: origin + pathname + search };
+  }
+  return lastAddress;
+}
+
 /** A request in a form that can be sent any number of times. */
 export interface Outgoing {
-  url: URL;
+  url: Address;
   method: string;
   /** A copy of the caller's headers, named in lower case. Making a `Headers` would be a third of a call's cost. */
   headers: Map<string, string>;
@@ -42,7 +60,7 @@ export function readArguments(input: RequestInfo | URL, given: RequestInit = {})
     for (const [name, value] of Object.entries(own)) if (value !== undefined) Object.assign(init, { [name]: value });
   const body = init.body ?? request?.body;
   return {
-    url: new URL(request?.url ?? String(input), globalThis.document?.baseURI ?? globalThis.location?.href),
+    url: addressOf(request?.url ?? String(input)),
     method: init.method ?? 'GET',
     headers: headerMap(init.headers),
     body,
@@ -101,15 +119,10 @@ export function describeRequest({ url, method, headers }: Outgoing): string {
   headers.forEach((value, name) => {
     if (isCredential(name)) credentials += `${name}:${value}\n`;
   });
-  return `${method}\n${addressOf(url)}\n${headers.get('user-agent') ?? ''}\n${credentials}`;
-}
-
-/** Without the user and password that a URL may hold. */
-export function addressOf(url: URL): string {
-  return url.origin + url.pathname + url.search;
+  return `${method}\n${url.bare}\n${headers.get('user-agent') ?? ''}\n${credentials}`;
 }
 
 /** Throws if the arguments were wrong, as with a GET that has a body. Checking each call ahead would be too slow. */
 export function refuseAsPlatformWould({ url, method, headers, body, init }: Outgoing): void {
-  new Request(url, { ...init, method, headers: [...headers], body });
+  new Request(url.href, { ...init, method, headers: [...headers], body });
 }

@@ -2,32 +2,16 @@ import type { Failure } from '../core/actions.ts';
 import type { Report } from '../generated/types.ts';
 import { fromBase64, toBase64 } from '../host/bytes.ts';
 import { headerText } from './credentials.ts';
-
-const REPORT = /* @__PURE__ */ Symbol.for('llm-breakwater.report');
-
-/** `error` is set if the call failed. It is not enumerable, since its cause may quote the prompt. */
-export type FetchReport = Report & { readonly error?: unknown };
+import type { PendingReport } from './report.ts';
 
 type Disclosure = Pick<Report, 'outcome' | 'servedBy' | 'degraded'>;
 type Head = Pick<Response, 'status' | 'statusText' | 'headers'> & { url?: string };
-
-/**
- * The report of the call that gave this Response. It settles when the body has ended, well or not.
- * An error of the openai or Anthropic SDK will do too, since it keeps the Response's headers.
- */
-export function reportOf(response: { headers?: unknown }): Promise<FetchReport> {
-  const report = (response?.headers as Record<symbol, Promise<Report>> | undefined)?.[REPORT];
-  return (
-    report ??
-    Promise.reject(new TypeError('reportOf needs the very Response that policy.fetch gave, not a clone or another'))
-  );
-}
 
 export function respond(
   body: BodyInit | null,
   head: Head,
   { outcome, servedBy, degraded }: Disclosure,
-  report: Promise<Report>,
+  report: PendingReport,
 ): Response {
   // Servers send statuses and reason phrases that a Response cannot be made with.
   const status = head.status > 599 ? 502 : head.status;
@@ -45,7 +29,7 @@ export function respond(
   headers.set('breakwater-outcome', outcome);
   headers.set('breakwater-degraded', String(degraded));
   if (outcome === 'failed' || status >= 400) headers.set('x-should-retry', 'false');
-  Object.defineProperty(headers, REPORT, { value: report });
+  report.attachTo(response);
   if (url) Object.defineProperty(response, 'url', { value: url });
   return response;
 }

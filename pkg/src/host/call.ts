@@ -2,7 +2,7 @@ import type { Action, Commit, Done, Failure, Hold, Send } from '../core/actions.
 import { describeThrown, headerLines } from '../core/describe.ts';
 import type { Engine } from '../core/engine.ts';
 import { type PolicyError, UsageError } from '../errors.ts';
-import { Op, Signal, Tidings } from '../generated/core.js';
+import { Op, Shortcut, Signal, Tidings } from '../generated/core.js';
 import type { Reason, Report, StoreOp } from '../generated/types.ts';
 import type { Context } from '../options/context.ts';
 import type { Json } from '../options/types.ts';
@@ -59,6 +59,7 @@ export abstract class Call {
   protected commit(_action: Commit): void {}
   protected hold(_attempt: Attempt, _piece: Hold): void {}
   protected deliver(_attempt: Attempt, _keep: number): void {}
+  protected passText(_escaped: string): void {}
   protected reset(): void {}
   protected wait(_untilMs: number, _reason: Reason): void {}
   protected beforeTick(): void {}
@@ -107,6 +108,7 @@ export abstract class Call {
   protected adopt(attempt: Attempt, timer: unknown): void {
     this.#attempts.push(attempt);
     this.#timer = timer;
+    this.attend(undefined);
   }
 
   /** Follows the caller's signals. If one has aborted already, the call is over before it begins. */
@@ -200,9 +202,12 @@ export abstract class Call {
   /** An action may cause a further step, whose actions then wait their turn. */
   protected perform(address: number): void {
     const actions = this.#actions;
-    if (address === 0) {
-      // News comes from a read, never from inside an action, so nothing is waiting its turn.
-      return this.deliver(this.winner as Attempt, 0);
+    // These follow a read, never an action, so nothing is waiting its turn.
+    if (address === Shortcut.Deliver) return this.deliver(this.winner as Attempt, 0);
+    if (address === Shortcut.Text) {
+      const text = this.engine.core.take();
+      this.deliver(this.winner as Attempt, 0);
+      return this.passText(text);
     }
     this.engine.actions.read(address, actions);
     if (this.#busy) return;

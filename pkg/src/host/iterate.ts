@@ -32,7 +32,8 @@ export function iterate<Item>(start: (sink: Sink<Item>) => Producer): AsyncItera
   };
   const sink: Sink<Item> = {
     enqueue(value) {
-      waiters.shift()?.resolve({ done: false, value });
+      // `shift` gives up the array's room, which the next `push` must allocate again.
+      (waiters.length === 1 ? waiters.pop() : waiters.shift())?.resolve({ done: false, value });
       if (waiters.length > 0) producer?.pull();
     },
     close: end,

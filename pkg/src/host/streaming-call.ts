@@ -16,8 +16,12 @@ export abstract class StreamingCall<Item> extends Call {
   /** Since when the caller has kept the stream waiting. */
   #pausedAt: number | undefined;
 
+  protected get readAhead(): number {
+    return READ_AHEAD;
+  }
+
   protected override wantsMore(attempt: Attempt): boolean {
-    if (attempt !== this.winner || this.outlet.backlog < READ_AHEAD) return true;
+    if (attempt !== this.winner || this.outlet.backlog < this.readAhead) return true;
     this.#pausedAt ??= this.now;
     return false;
   }
@@ -25,7 +29,10 @@ export abstract class StreamingCall<Item> extends Call {
   /** The caller asks for the next item. */
   protected pull(): void {
     this.outlet.pull();
-    if (this.#pausedAt === undefined || this.outlet.backlog > 0) return;
+    if (this.#pausedAt !== undefined && this.outlet.backlog === 0) this.resume();
+  }
+
+  protected resume(): void {
     this.beforeTick();
     this.#pausedAt = undefined;
     if (this.winner) this.readOn(this.winner);
@@ -67,7 +74,8 @@ export abstract class StreamingCall<Item> extends Call {
   }
 
   protected recordIfStored(key: string | undefined): void {
-    if (key !== undefined || this.engine.core.serves_stale(this.engine.idOf(this.context.profile))) this.#recording = [];
+    if (key !== undefined || this.engine.core.serves_stale(this.engine.idOf(this.context.profile)))
+      this.#recording = [];
   }
 
   /** The items as a stream that reads nothing ahead. */

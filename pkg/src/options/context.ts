@@ -45,7 +45,7 @@ export interface Context {
   readonly profile: Profile;
   readonly host: HostOptions;
   readonly hooks: number;
-  /** It has no hook, key, request, signal or scope. */
+  /** It has no hook, key, request or scope. */
   readonly isPlain: boolean;
   readonly scope: ScopeHandle | undefined;
 }
@@ -80,7 +80,7 @@ export function derive(parent: Context, options: Options | undefined): Context {
     ? runtime.engine.profile(`${parent.profile.levels},${optionsJson(settings)}`)
     : parent.profile;
   const hooks = hookBits(host);
-  const isPlain = hooks === 0 && !scope && !host.signal && host.key === undefined && host.request === undefined;
+  const isPlain = hooks === 0 && !scope && host.key === undefined && host.request === undefined;
   return { runtime, profile, host, hooks, isPlain, scope };
 }
 

@@ -6,6 +6,8 @@ export interface Destination {
   /** The caller's own object, which hooks and attempts are given. */
   readonly target: Target;
   readonly apiKey?: string | undefined;
+  /** The key as `authorization` has it. */
+  readonly bearer?: string;
   readonly headers?: readonly [string, string][];
 }
 
@@ -61,7 +63,7 @@ function prepare(target: Target, path: string): [Destination, object] {
   const secrets = headers.filter(([name]) => isCredential(name));
   const credential = apiKey || secrets.length > 0 ? JSON.stringify([apiKey, secrets]) : undefined;
   return [
-    { target, apiKey, headers },
+    { target, apiKey, bearer: `Bearer ${apiKey}`, headers },
     { ...spec, baseURL: baseURL && normalize(`${path}.baseURL`, baseURL), credential },
   ];
 }

@@ -45,7 +45,7 @@ export interface QueueConsumerOptions<Body> {
   concurrency?: number;
 }
 
-interface Invocation {
+export interface Invocation {
   waitUntil(work: Promise<unknown>): void;
 }
 
