@@ -115,7 +115,10 @@ impl Evidence {
             _ => Next::Any,
         };
         if streamed || target_is_at_fault || dead {
-            Judgement::Overtake { free: dead || (streamed && silent > 2), next }
+            Judgement::Overtake {
+                free: dead || (streamed && (silent > 2 || now > outlasts_all + 2 * lateness.longest)),
+                next,
+            }
         } else {
             Judgement::NotYet(soon)
         }

@@ -153,11 +153,16 @@ impl Target {
         }
     }
 
-    /// A second attempt on the same target has answered first. Leaving the loser out would make all look faster.
+    /// A second attempt on the same target has answered first. Leaving the loser out would make all look faster, but
+    /// counting one that hung would make hanging look normal.
     pub fn straggled(&mut self, at: &Reading, sortie: &Sortie) {
-        let latency = self.latency(sortie.pass.workflow);
-        latency.add(Measure::until_content(sortie.pass.streamed), at.now - sortie.sent);
+        let (elapsed, latency) = (at.now - sortie.sent, self.latency(sortie.pass.workflow));
         latency.hedge_was(true);
+        if !sortie.pass.streamed {
+            self.evidence.lost_race(at.now);
+        } else if latency.lateness(Measure::FirstToken, 0).is_none_or(|lateness| elapsed < 2 * lateness.late) {
+            latency.add(Measure::FirstToken, elapsed);
+        }
     }
 
     pub fn spend_retry(&mut self, now: Millis, wall: Millis, saved: u32) {

@@ -142,3 +142,19 @@ test('the report of a long stream may be awaited before its body is read', async
   assert.deepEqual([(await clock.run(reportOf(response))).complete, elapsed()], [true, 10]);
   assert.match(await response.text(), /primary-500.*\[DONE\]/s);
 });
+
+test('with no other target, calls that hung in an outage are all answered after it', async () => {
+  const { send, clock, primary } = rig({ backup: false, deadlineMs: 60_000 });
+  const began = clock.now();
+  primary.set({
+    firstTokenMs: ({ stream, number }) => (stream ? 500 : 2000) + (number % 7) * 100,
+    fault: ({ at }) => at - began >= 30_000 && at - began < 50_000 && 'hang',
+  });
+  const calls = [];
+  while (calls.length < 140) {
+    calls.push(send({ stream: calls.length % 2 === 0 }));
+    await clock.advance(500);
+  }
+  const replies = await clock.run(Promise.all(calls));
+  assert.equal(replies.filter(({ status }) => status !== 200).length, 0);
+});
