@@ -23,9 +23,7 @@ const COLD_STARTS = {
       .finally(worker.close);
   },
   node() {
-    // Node loads its own fetch classes at their first use, which is not the package's cost.
-    const script = `await new Response('').text(); const { default: worker } = await import('${ENTRY}');
-      console.log(await (await worker.fetch()).text())`;
+    const script = `import worker from '${ENTRY}'; console.log(await (await worker.fetch()).text())`;
     return Number(execFileSync(process.execPath, ['--input-type=module', '--eval', script]));
   },
 };

@@ -8,6 +8,7 @@ mod failure;
 mod keyed;
 mod landing;
 mod news;
+mod recording;
 mod reply;
 mod reroute;
 mod send;

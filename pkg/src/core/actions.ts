@@ -33,20 +33,27 @@ export type Done =
   | { op: Op.Recorded; text: string; report: Report }
   | { op: Op.Failed; failure: Failure; report: Report };
 
+/** What only the caller's hooks or the store can say. */
+export type Question =
+  | { op: Op.Accept; attempt: number }
+  | { op: Op.Effect | Op.Record }
+  | { op: Op.Consent; from: number; to: number }
+  | { op: Op.Shrink; target: number }
+  | { op: Op.LastResort; failure: Failure; report: Report }
+  | { op: Op.Store; ticket: number; operation: StoreOp };
+
 export type Action =
   | Send
   | Commit
   | Hold
   | Done
-  | { op: Op.Abort | Op.Accept; attempt: number }
+  | Question
+  | { op: Op.Abort; attempt: number }
   | { op: Op.Wake; delayMs: number }
   | { op: Op.Wait; untilMs: number; reason: Reason }
   | { op: Op.Deliver; attempt: number; keep: number }
-  | { op: Op.Reset | Op.Effect | Op.Record }
-  | { op: Op.Consent; from: number; to: number }
-  | { op: Op.Shrink; target: number }
-  | { op: Op.LastResort; failure: Failure; report: Report }
-  | { op: Op.Store | Op.Share; ticket: number; operation: StoreOp }
+  | { op: Op.Reset }
+  | { op: Op.Share; ticket: number; operation: StoreOp }
   | { op: Op.Event; event: Event };
 
 /** Reads what `bindings/src/outbox.rs` writes, field for field in the same order. */
