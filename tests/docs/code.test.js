@@ -43,7 +43,7 @@ const CHECKS = {
 test('each TypeScript block type-checks against the built package', async () => {
   const files = await Promise.all(blocks.filter(({ language }) => language === 'ts').map(save));
   assert.ok(files.length > 0);
-  const compilerOptions = { noEmit: true, declaration: false, rootDir: '.', types: ['node'] };
+  const compilerOptions = { noEmit: true, rootDir: '.', types: ['node'] };
   const project = { extends: join(root, 'tsconfig.json'), compilerOptions, files, include: [] };
   await writeFile(join(folder, 'tsconfig.json'), JSON.stringify(project));
   await run(join(root, 'node_modules/.bin/tsc'));

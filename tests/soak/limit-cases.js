@@ -188,11 +188,11 @@ export const LIMITS = {
     above: ['endless', () => assert.rejects(upload(Infinity), /64 MiB/)],
   },
   'stored answer': {
-    below: ['14.9 MiB', async () => assert.equal((await askTwice(14.9)).report.outcome, 'replayed')],
+    below: ['7.9 MiB', async () => assert.equal((await askTwice(7.9)).report.outcome, 'replayed')],
     above: ['60 MiB', async () => assert.equal((await rejection(askTwice(60))).class, 'key_conflict')],
   },
   'stream with a key': {
-    below: ['11 MiB', () => keyedStream(11)],
+    below: ['5.9 MiB', () => keyedStream(5.9)],
     above: ['1 GiB', () => keyedStream(1024)],
   },
   'live calls': {

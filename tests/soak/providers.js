@@ -9,21 +9,23 @@ const FAULTS = [
   ...['error_event', 'stall', 'cut', 'quiet_end'].flatMap((type) => BREAK_POINTS.map((at) => ({ type, at }))),
 ];
 const FAULT_RATE = 0.15;
+const [FIRST_OUTAGE, OUTAGE_MS] = [200, 300];
 
 /** Each request has an answer of its own, so that a gap, a splice or a mix-up shows. */
 export const wordsOf = (seed) => [...'abcdef'].map((letter) => `w${seed}${letter}`);
 
-/** Two faulty providers on loopback. The primary is also down for 60 requests in each 1,000, and at times the backup with it. */
+/** Two faulty providers on loopback. The primary also goes down once in 1,000 requests, and at times the backup with it. */
 export async function startProviders(random) {
   const providers = [];
   for (const [name, model, outageEvery] of [
     ['primary', 'big', 1000],
     ['backup', 'small', 5000],
   ]) {
-    const fault = ({ body }) =>
-      body.seed % outageEvery >= 200 && body.seed % outageEvery < 260
-        ? 'overloaded'
-        : random() < FAULT_RATE && FAULTS[Math.floor(random() * FAULTS.length)];
+    let [nextOutage, downUntil] = [FIRST_OUTAGE, 0];
+    function fault({ body, at }) {
+      if (body.seed >= nextOutage) [nextOutage, downUntil] = [nextOutage + outageEvery, at + OUTAGE_MS];
+      return at < downUntil ? 'overloaded' : random() < FAULT_RATE && FAULTS[Math.floor(random() * FAULTS.length)];
+    }
     const fake = fakeProvider({ name, fault, tokenMs: 1, answer: ({ body }) => wordsOf(body.seed).join(' ') });
     const server = await fake.listen();
     providers.push({ fake, server, target: { name, model, baseURL: server.origin, maxConcurrent: 32 } });

@@ -6,7 +6,7 @@ import { tryLimit } from './limits.js';
 import { RUNTIMES } from './runtimes.js';
 import { soak } from './soak.js';
 
-const SLOW = ['live calls', 'credentials', 'other targets', 'workflows', 'stream with a key', 'stored answer'];
+const SLOW = ['live calls', 'credentials', 'other targets', 'workflows'];
 
 test('faults and lost clients leave no wrong answer, hung call, lease or socket', { concurrency: true }, (t) =>
   Promise.all(
