@@ -110,7 +110,6 @@ impl Chaos<'_> {
                 _ => {}
             }
         }
-        self.calls[call].note_quiet_end(&input, &actions);
         self.take_shares(instance, actions);
         // A host still does the writes that an ended call does not wait for.
         while self.calls[call].done
@@ -148,7 +147,10 @@ impl Chaos<'_> {
         let forced = self.instances[instance].forced.contains(&target);
         assert!(!forced || self.sharing, "a target that is forced open gets nothing");
         let running = |counts: &dyn Fn(&Watch, &Attempt) -> bool| {
-            let live = self.calls.iter().filter(|watch| !watch.done && watch.instance == instance && self.punctual);
+            let live = self
+                .calls
+                .iter()
+                .filter(|watch| !watch.done && !watch.concluding && watch.instance == instance && self.punctual);
             live.flat_map(|watch| watch.attempts.iter().filter(move |attempt| attempt.open && counts(watch, attempt)))
                 .count()
         };

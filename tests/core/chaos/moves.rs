@@ -70,6 +70,7 @@ impl Chaos<'_> {
             misled: false,
             abandoned: false,
             committed: None,
+            concluding: false,
             done: false,
         });
         let call = self.calls.len() - 1;

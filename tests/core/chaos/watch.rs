@@ -38,6 +38,9 @@ pub struct Watch {
     /// Its host runs no more code.
     pub abandoned: bool,
     pub committed: Option<u32>,
+    /// An attempt that ends properly is not aborted. A host sees that its slot is free when the call turns to the
+    /// store or to its last resort.
+    pub concluding: bool,
     pub done: bool,
 }
 
@@ -58,24 +61,14 @@ impl Watch {
         !self.done && !self.abandoned
     }
 
-    /// A terminal event ends an attempt with no abort. A host sees that when the call turns to its conclusion.
-    pub fn note_quiet_end(&mut self, input: &Input, actions: &[Action]) {
-        let concludes = actions.iter().any(|action| {
-            matches!(action, Action::Ask(Question::Record | Question::LastResort(_)) | Action::Store(..))
-        });
-        let sends = actions.iter().any(|action| matches!(action, Action::Send { .. }));
-        let heard = if let Input::Attempt(number, _) = input { Some(*number) } else { None };
-        let ended = self.committed.or(heard).filter(|_| concludes && !sends);
-        if let Some(attempt) = ended.and_then(|number| self.attempts.get_mut((number as usize).wrapping_sub(1))) {
-            attempt.open = false;
-        }
-    }
-
     pub fn check(&mut self, now: Millis, action: &Action, targets: &[TargetSpec]) {
         assert!(!self.done, "a call ends exactly once, and nothing follows");
+        self.concluding |=
+            matches!(action, Action::Ask(Question::Record | Question::LastResort(_)) | Action::Store(..));
         match action {
             Action::Send { attempt, target, remaining_ms, .. } => {
                 self.check_send(now, *target, targets);
+                self.concluding = false;
                 assert_eq!(*attempt as usize, self.attempts.len() + 1, "attempts are numbered in order");
                 assert!((1..=self.deadline - now).contains(remaining_ms), "an attempt is told the time that is left");
             }
