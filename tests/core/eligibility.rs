@@ -99,6 +99,13 @@ fn a_fallback_is_skipped_or_shrunk_for_on_an_estimate_but_the_callers_own_target
 }
 
 #[test]
+fn a_request_is_sent_where_it_is_addressed_however_small_that_targets_context() {
+    let body = br#"{"messages":[{"content":"far more than a single token"}]}"#;
+    let trace = fetching(json!([{ "contextTokens": 1 }, { "contextTokens": 1 }]), body).run();
+    assert_eq!((trace.targets(), trace.skipped()), (vec!["primary"; 2], vec![("backup", Reason::Context)]));
+}
+
+#[test]
 fn a_request_that_leans_on_held_state_stays_on_its_target_even_in_a_pool() {
     let mut sim = fetching(json!([{ "weight": 0 }, { "weight": 1 }]), br#"{"previous_response_id":"r1"}"#);
     let trace = sim.run();

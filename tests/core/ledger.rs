@@ -134,6 +134,13 @@ fn a_lost_attempt_is_put_down_to_the_target_that_was_ready() {
 }
 
 #[test]
+fn a_claim_names_the_target_that_is_ready_and_so_needs_no_second_write() {
+    let mut sim = keyed(json!({}));
+    sim.operate("primary", true);
+    assert_eq!(sim.run().store_ops.len(), 2);
+}
+
+#[test]
 fn a_waiter_that_runs_out_of_time_is_told_when_the_lease_ends() {
     let mut sim = keyed(json!({ "deadlineMs": 10_000 }));
     crash(&mut sim);

@@ -18,4 +18,5 @@ mod pacing;
 mod selector;
 mod sharing;
 mod transcript;
+mod waiting;
 mod wire;

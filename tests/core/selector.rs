@@ -41,6 +41,9 @@ fn a_retry_never_takes_the_attempt_that_a_later_tier_needs() {
     let mut sim = Sim::new(json!([{}, { "can": [] }, {}]), json!({ "needs": ["tools"], "retry": { "attempts": 3 } }));
     sim.serve("third", Reply::ok());
     assert_eq!(sim.run_many(1, Reply::status(500))[0].targets(), ["primary", "primary", "third"]);
+    sim.options(json!({ "retry": { "attempts": 3 } }));
+    sim.serve("backup", Reply::status(500));
+    assert_eq!(sim.run().targets(), ["primary", "backup", "third"]);
 }
 
 #[test]

@@ -258,6 +258,7 @@ impl Sim {
                     self.script(call, attempt, reply);
                 }
                 Action::Wake(delay) => {
+                    self.traces[call].wake_ups += 1;
                     let timer = self.schedule(delay, call, Due::Tick);
                     self.timers.insert(call, timer).map(|replaced| self.agenda.remove(&replaced));
                 }

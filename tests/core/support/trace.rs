@@ -14,6 +14,8 @@ pub struct Trace {
     pub questions: Vec<(Millis, Question)>,
     pub store_ops: Vec<(Millis, StoreOp)>,
     pub resets: u32,
+    /// How many timers it asked for.
+    pub wake_ups: u32,
     pub done: Option<(Millis, Ending, Report)>,
 }
 
