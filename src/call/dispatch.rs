@@ -1,6 +1,6 @@
 //! What comes before an attempt is sent: the choice of target, a wait, and questions to the caller.
 
-use super::state::Call;
+use super::state::{Call, Phase};
 use crate::hedge::{Judgement, MAX_LIVE, Waiting};
 use crate::latency::Measure;
 use crate::prelude::*;
@@ -155,11 +155,13 @@ impl Call {
         let room = world.targets[candidate.target].spec.context_tokens.filter(|_| candidate.tries == 0 && index > 0);
         let smaller = tokens.filter(|tokens| *tokens < candidate.input_tokens || candidate.input_tokens == 0);
         let size = smaller.unwrap_or(candidate.input_tokens);
-        if let Some(most) = limit.filter(|most| size > *most) {
+        let exceeded = limit.filter(|most| size > *most);
+        // If another attempt has won meanwhile, only this target is out.
+        if let Some(most) = exceeded.filter(|_| matches!(self.phase, Phase::Racing)) {
             let message = format!("limits.inputTokens is {most}, but after shrink the request has about {size}");
             return self.fail(world, Class::Limit, &message);
         }
-        match smaller.filter(|tokens| room.is_none_or(|room| *tokens <= room)) {
+        match smaller.filter(|tokens| exceeded.is_none() && room.is_none_or(|room| *tokens <= room)) {
             Some(tokens) => {
                 (candidate.input_tokens, candidate.must_shrink, candidate.shrinks) =
                     (tokens, false, candidate.shrinks + 1)

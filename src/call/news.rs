@@ -149,7 +149,8 @@ impl Call {
                 world.announce(loser.target);
             }
         }
-        (self.phase, self.asking) = (Phase::Streaming, None);
+        // A question that is out stays out: its answer holds for a restart, and must not pass for that of a later one.
+        self.phase = Phase::Streaming;
     }
 
     /// Passes on all that may be seen while the stream goes on: whole events, and none of a tool call.

@@ -116,6 +116,20 @@ fn at_most_three_attempts_run_at_once_and_when_all_are_dead_the_oldest_makes_roo
 }
 
 #[test]
+fn a_refusal_of_consent_holds_even_if_it_comes_after_the_late_attempt_has_won() {
+    let mut sim = Sim::pair(json!({ "hedge": true, "deadlineMs": 10_000, "afterOutput": "restart" }));
+    (sim.request.interface, sim.request.hooks.consent, sim.request.hooks.reset) = (Interface::Stream, true, true);
+    sim.caller.consent = None;
+    sim.serve_in_turn("primary", [Reply::opening().after(6_000), Reply::stream()]);
+    let call = sim.start();
+    sim.advance(6_000);
+    sim.tell(call, Input::Consented(false));
+    sim.reply(call, Reply::threw("TimeoutError"));
+    let trace = sim.finish(call);
+    assert_eq!((trace.questions.len(), trace.targets()), (1, vec!["primary", "primary"]));
+}
+
+#[test]
 fn a_whole_call_is_overtaken_early_only_on_evidence_about_its_target() {
     assert_eq!(hedged_at(&mut warmed(Interface::Run, 24)) / 200, 30_000 / 200, "alone, it may only be long");
     let mut sim = warmed(Interface::Run, 24);

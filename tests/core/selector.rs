@@ -197,7 +197,7 @@ fn a_degraded_target_needs_consent_once_and_a_refusal_is_reported() {
     let given = sim.run_many(1, Reply::status(529)).remove(0);
     assert_eq!(given.targets(), ["primary", "backup", "backup"]);
     assert_eq!(given.questions, [(0, Question::Consent { from: 0, to: 1 })]);
-    sim.caller.consent = false;
+    sim.caller.consent = Some(false);
     let refused = sim.run();
     assert_eq!((refused.targets(), refused.skipped()), (vec!["primary", "third"], vec![("backup", Reason::Consent)]));
     assert!(!refused.report().degraded, "the same model is no lesser one");

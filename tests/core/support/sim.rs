@@ -16,10 +16,10 @@ const NAMES: [&str; 3] = ["primary", "backup", "third"];
 
 pub type Call = usize;
 
-/// What the caller's hooks answer. Without `supply` or `record`, that hook never returns.
+/// What the caller's hooks answer. Without `consent`, `supply` or `record`, that hook never returns.
 pub struct Caller {
     pub accept: VecDeque<bool>,
-    pub consent: bool,
+    pub consent: Option<bool>,
     pub shrink: VecDeque<&'static [u8]>,
     pub supply: Option<bool>,
     pub record: Option<Option<String>>,
@@ -85,7 +85,7 @@ impl Sim {
             request: Request { hooks: Hooks { events: true, ..Hooks::default() }, ..Request::new(Interface::Run) },
             caller: Caller {
                 accept: VecDeque::new(),
-                consent: true,
+                consent: Some(true),
                 shrink: VecDeque::new(),
                 supply: Some(true),
                 record: Some(Some("answer".into())),
@@ -233,7 +233,7 @@ impl Sim {
             Question::Accept(attempt) => {
                 Some(Input::Attempt(attempt, News::Accepted(self.caller.accept.pop_front().unwrap_or(true))))
             }
-            Question::Consent { .. } => Some(Input::Consented(self.caller.consent)),
+            Question::Consent { .. } => self.caller.consent.map(Input::Consented),
             Question::Shrink(_) => Some(Input::Shrunk(self.caller.shrink.pop_front())),
             Question::LastResort(_) | Question::Effect => self.caller.supply.map(Input::Supplied),
             Question::Record => record.as_ref().map(|text| Input::Recorded(text.as_deref())),
