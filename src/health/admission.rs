@@ -113,8 +113,8 @@ impl Target {
             Queue::Target => self.line.join(ticket),
         }
         if queue == Queue::Target && !self.breaker.is_closed() {
-            // The line must drain at least as fast as calls were coming, or a short outage would never end.
-            self.recovery.engage(now, self.lanes.of(now, credential).rate());
+            // The line must drain about as fast as calls were being answered, or a short outage would never end.
+            self.recovery.engage(now, self.lanes.of(now, credential).traffic.answered_per_second());
         }
     }
 
@@ -145,7 +145,6 @@ impl Target {
             self.breaker.lease_probe(now, id, now + lease);
         } else {
             self.recovery.take(now);
-            self.recovery.explore(now);
         }
         if patient {
             self.patient_probe_at = now;

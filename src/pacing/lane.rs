@@ -1,17 +1,18 @@
 //! What one credential may send to one target. One tenant's spent key benches nobody else.
 
 use super::mirror::{Mirror, Observation, Sighting};
+use super::traffic::Traffic;
 use super::{Line, Throttle};
 use crate::Class;
 use crate::classifier::rate_limits::RateLimit;
 use crate::prelude::*;
-use crate::time::{Millis, SECOND};
+use crate::time::Millis;
 
 const MAX_MIRRORS: usize = 6;
 const SLOW_DOWN: f64 = 0.7;
 const SPEED_UP: f64 = 0.04;
-/// The time over which the rate of sending is averaged.
-const RATE_MEMORY: Millis = 4 * SECOND;
+/// How much faster than before the line leaves a bench that was only bad luck.
+const CATCH_UP: f64 = 2.0;
 
 /// A wait that the provider has stated, or a spent quota.
 #[derive(Clone, Copy)]
@@ -34,11 +35,10 @@ pub(crate) struct Lane {
     pub credential: u64,
     pub bench: Option<Bench>,
     pub line: Line,
-    pub used_at: Millis,
     pub throttle: Throttle,
     mirrors: Vec<Mirror>,
     sent: u64,
-    recently_sent: f64,
+    pub traffic: Traffic,
 }
 
 impl Lane {
@@ -76,21 +76,17 @@ impl Lane {
     pub fn join(&mut self, now: Millis, ticket: u64) {
         self.line.join(ticket);
         if self.mirrors.is_empty() {
-            self.throttle.engage(now, self.rate() * SLOW_DOWN);
+            let factor = if self.traffic.is_seldom_refused() { CATCH_UP } else { 1.0 };
+            self.throttle.engage(now, self.traffic.answered_per_second() * factor);
         }
     }
 
     pub fn send(&mut self, now: Millis, input_tokens: u32) -> Receipt {
-        let kept = 1.0 - (now - self.used_at) as f64 / RATE_MEMORY as f64;
-        self.recently_sent = self.recently_sent * kept.max(0.0) + 1.0;
-        (self.sent, self.used_at) = (self.sent + 1, now);
+        self.sent += 1;
+        self.traffic.send(now);
         self.throttle.take(now);
         let sightings = self.mirrors.iter_mut().map(|mirror| mirror.take(now, input_tokens)).collect();
         Receipt { number: self.sent, sent_at: now, input_tokens, sightings }
-    }
-
-    pub fn rate(&self) -> f64 {
-        self.recently_sent * 1000.0 / RATE_MEMORY as f64
     }
 
     pub fn read_limits(&mut self, now: Millis, receipt: &Receipt, limits: &[RateLimit], refused: bool) {
@@ -109,18 +105,21 @@ impl Lane {
     }
 
     pub fn answered(&mut self, now: Millis) {
+        self.traffic.answer();
         self.throttle.speed_up(now, SPEED_UP);
     }
 
-    /// One 429 may be chance. A second, for a request sent after the first came back, shows a limit.
+    /// A few 429s may be chance. One more, for a request sent after those came back, shows a limit.
     pub fn rate_limited(&mut self, now: Millis, receipt: &Receipt) {
         let foreseen = !self.mirrors.is_empty() && self.mirrored_wait(now, 1, receipt.input_tokens) > 0;
+        self.traffic.refuse();
+        if foreseen || self.traffic.is_seldom_refused() {
+            return;
+        }
         let is_news = self.throttle.is_news(receipt.sent_at);
-        if !foreseen && is_news && self.throttle.refused_lately(now) {
-            self.throttle.engage(now, self.rate());
+        if is_news && self.throttle.refused_lately(now) {
+            self.throttle.engage(now, self.traffic.sent_per_second());
         }
-        if !foreseen {
-            self.throttle.refused(now, is_news.then_some(SLOW_DOWN));
-        }
+        self.throttle.refused(now, is_news.then_some(SLOW_DOWN));
     }
 }

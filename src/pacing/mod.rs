@@ -5,6 +5,7 @@ mod lane;
 mod line;
 mod mirror;
 mod throttle;
+mod traffic;
 
 pub(crate) use lane::{Bench, Lane, Receipt};
 pub(crate) use line::Line;

@@ -14,8 +14,9 @@ const MEMORY: Millis = 30 * SECOND;
 /// An accepted rate counts as seen once it rests on this much time and this many requests.
 const PROOF_TIME: Millis = 2 * SECOND;
 const PROOF_COUNT: f64 = 6.0;
-/// After this many sends with no refusal, each adds a whole request a second to the pace.
-const SENDS_TO_TRUST: f64 = 100.0;
+/// With this much trust, each send adds a whole request a second to the pace.
+const FULL_TRUST: f64 = 60.0;
+const SENDS_TO_FORGET: f64 = 16.0;
 const IDLE_CUTS_TO_GIVE_UP: u32 = 2;
 const GIVEN_UP_FOR: Millis = 2 * MINUTE;
 
@@ -24,8 +25,8 @@ pub(crate) struct Throttle {
     bucket: Option<Bucket>,
     episode: Option<Episode>,
     given_up_until: Millis,
-    /// How many have been sent since pacing began, until one is refused.
-    unrefused: Option<f64>,
+    /// Sends with no refusal, less those that it takes to forget the last one.
+    trust: f64,
 }
 
 /// A run of refusals.
@@ -44,7 +45,7 @@ impl Throttle {
     /// Paces from now on, at no less than `per_second` to begin with.
     pub fn engage(&mut self, now: Millis, per_second: f64) {
         if self.bucket.is_none() && now >= self.given_up_until {
-            (self.bucket, self.unrefused) = (Some(Bucket::new(now, FIRST_PACE, 2.0, 2.0)), Some(0.0));
+            (self.bucket, self.trust) = (Some(Bucket::new(now, FIRST_PACE, 2.0, 2.0)), 0.0);
             self.set_pace(now, per_second.max(FIRST_PACE));
         }
     }
@@ -77,19 +78,14 @@ impl Throttle {
         if let Some(episode) = &mut self.episode {
             episode.accepted += 1.0;
         }
-    }
-
-    /// Until a first refusal there is no sign of a limit, so the pace grows ever faster.
-    pub fn explore(&mut self, now: Millis) {
-        if let Some(sent) = self.unrefused.filter(|_| self.bucket.is_some_and(|bucket| bucket.level(now) < 1.0)) {
-            self.unrefused = Some(sent + 1.0);
-            self.speed_up(now, (sent / SENDS_TO_TRUST).min(1.0));
-        }
+        // While nothing is refused there is no sign of a limit, so the pace grows ever faster.
+        self.trust += 1.0;
+        self.speed_up(now, (self.trust / FULL_TRUST).clamp(0.0, 1.0));
     }
 
     /// Notes a refusal, and multiplies the pace by `factor` if there is one.
     pub fn refused(&mut self, now: Millis, factor: Option<f64>) {
-        self.unrefused = None;
+        self.trust = -SENDS_TO_FORGET;
         self.episode.take_if(|episode| now - episode.refused_at >= MEMORY);
         let fresh = Episode { began: now, refused_at: now, cut_at: now, accepted: 1.0, proven: 0.0, idle_cuts: 0 };
         let episode = self.episode.get_or_insert(fresh);

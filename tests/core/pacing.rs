@@ -142,7 +142,7 @@ fn after_recovery_the_line_is_let_out_oldest_first_at_about_six_a_second_and_ris
         "only the first burst may mix: {sent:?}"
     );
     let (early, late) = (sent[15] - sent[5], sent[59] - sent[49]);
-    assert!((1_300..=1_700).contains(&early) && late < 1_100, "{sent:?}");
+    assert!((1_200..=1_700).contains(&early) && late < 1_100, "{sent:?}");
 }
 
 #[test]

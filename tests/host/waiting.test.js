@@ -158,3 +158,16 @@ test('with no other target, calls that hung in an outage are all answered after 
   const replies = await clock.run(Promise.all(calls));
   assert.equal(replies.filter(({ status }) => status !== 200).length, 0);
 });
+
+test('one 429 in a hundred does not slow a busy service down, however early it comes', async () => {
+  const { send, clock, primary } = rig({ backup: false, deadlineMs: 10_000, onEvent: undefined });
+  const isRefused = (number) => number % 100 === 10 || number === 4;
+  primary.set({ firstTokenMs: 300, fault: ({ number }) => isRefused(number) && 'rate_limited' });
+  const calls = [];
+  while (calls.length < 1000) {
+    calls.push(send());
+    await clock.advance(10);
+  }
+  const reports = (await clock.run(Promise.all(calls))).map(({ report }) => report);
+  assert.ok(reports.every(({ complete, attempts }) => complete && attempts[0].waitMs === 0));
+});
