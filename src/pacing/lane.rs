@@ -113,7 +113,7 @@ impl Lane {
     pub fn rate_limited(&mut self, now: Millis, receipt: &Receipt) {
         let foreseen = !self.mirrors.is_empty() && self.mirrored_wait(now, 1, receipt.input_tokens) > 0;
         self.traffic.refuse();
-        if foreseen || self.traffic.is_seldom_refused() {
+        if foreseen || (self.traffic.is_seldom_refused() && !self.throttle.is_engaged()) {
             return;
         }
         let is_news = self.throttle.is_news(receipt.sent_at);
