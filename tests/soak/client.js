@@ -2,8 +2,8 @@ import { request } from 'node:http';
 import { FORMATS } from '../host/support/requests.js';
 import { wordsOf } from './providers.js';
 
-/** Far past the gateway's deadline, however busy the machine is. */
-const HUNG_MS = 60_000;
+/** Far past the gateway's deadline. They are counted one by one, so that a machine's sleep is not taken for a hang. */
+const HUNG_SECONDS = 60;
 
 /** What client number `index` asks for, and when it leaves. One pair in ten shares a key, and so a request. */
 export function planOf(index, origin, random) {
@@ -41,7 +41,8 @@ export function send(gateway, agent, { ask, leaves }) {
       if (outgoing.socket) outgoing.socket.resetAndDestroy();
       else outgoing.destroy();
     };
-    timers.push(setTimeout(quit, HUNG_MS, 'hung'));
+    let seconds = 0;
+    timers.push(setInterval(() => ++seconds === HUNG_SECONDS && quit('hung'), 1000));
     if (typeof leaves === 'number') timers.push(setTimeout(quit, leaves, 'left'));
     outgoing.on('error', () => resolve('failed')).end(JSON.stringify(ask));
     outgoing.on('response', (response) => {

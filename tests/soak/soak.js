@@ -32,11 +32,11 @@ export async function soak(runtime, { rounds, requests }) {
 
   /** Idle connections count too, so this lasts until the runtime's pool has closed them. */
   async function drain() {
-    for (const began = Date.now(); ; await sleep(250)) {
+    for (let waited = 0; ; waited += await sleep(250, 250)) {
       state = await control({ route: 'inspect' });
       const { exchanges, sockets } = providers.stats();
       const held = Object.entries({ ...state.held, exchanges, sockets }).filter(([, count]) => count > 0);
-      if (held.length === 0 || Date.now() - began > DRAIN_MS) return assert.deepEqual(held, [], 'still held');
+      if (held.length === 0 || waited > DRAIN_MS) return assert.deepEqual(held, [], 'still held');
     }
   }
 
