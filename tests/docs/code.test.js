@@ -9,7 +9,9 @@ import { root } from '../../scripts/run.js';
 import { PAGES } from './pages.js';
 
 const NOT_CODE = ['text', 'mermaid', 'toml'];
-const blocks = PAGES.flatMap((page) => page.blocks).filter(({ language }) => !NOT_CODE.includes(language));
+// An example's README quotes its own program, which has its own tests.
+const manual = PAGES.filter(({ path }) => !path.startsWith('examples'));
+const blocks = manual.flatMap((page) => page.blocks).filter(({ language }) => !NOT_CODE.includes(language));
 const { scripts } = JSON.parse(await readFile(join(root, 'package.json')));
 
 // Inside the checkout, the package's own name resolves to its build.
