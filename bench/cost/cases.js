@@ -28,11 +28,31 @@ function runCase(value, options) {
   };
 }
 
+/** What the platform charges any wrapper that can abort a call, see its body and label its Response. */
+const byHand = (upstream) => async (url, init) => {
+  const controller = new AbortController();
+  const timer = setTimeout(() => controller.abort(), 20_000);
+  const response = await upstream(url, { ...init, signal: controller.signal });
+  const reader = response.body.getReader();
+  const pull = async (sink) => {
+    const { done, value } = await reader.read();
+    if (done) clearTimeout(timer);
+    return done ? sink.close() : sink.enqueue(value);
+  };
+  const wrapped = new Response(new ReadableStream({ pull }, { highWaterMark: 0 }), response);
+  for (const name of ['served-by', 'outcome', 'degraded']) wrapped.headers.set(name, 'label');
+  return wrapped;
+};
+
 async function fetchCase(tokens, stream) {
   const [{ respond }, request] = [await record(tokens, stream), requestFor(QUESTION, stream)];
   const upstream = async () => respond();
   const through = (fetch) => async () => drain((await fetch(URL_OF_CHAT, request)).body);
-  return { bare: through(upstream), breakwater: through(policyOver(upstream).fetch) };
+  return {
+    bare: through(upstream),
+    breakwater: through(policyOver(upstream).fetch),
+    'by hand': through(byHand(upstream)),
+  };
 }
 
 async function responseCase() {

@@ -1,6 +1,6 @@
 import { percentile } from '../figures.js';
 
-const WARM_UP_ROUNDS = 5;
+const WARM_UP_ROUNDS = 40;
 const ROUNDS = 15;
 /** Long enough for workerd's clock, which counts whole milliseconds. */
 const SAMPLE_MS = 40;
