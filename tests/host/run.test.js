@@ -213,3 +213,20 @@ test("with no hook, a caller's signal still cancels, and keeps no listener", asy
   assert.deepEqual([await rejection(run(hang, { signal })), given.reason], ['why', 'why']);
   await assertNothingLeaks();
 });
+
+test("a returned completion is judged by its finish reason, and by MiniMax's status", async () => {
+  const { run } = rig({ fallbackOn: ['content_filter'] });
+  const completion = (finish_reason) => ({
+    object: 'chat.completion',
+    choices: [{ message: { content: 'Hi' }, finish_reason }],
+    usage: { prompt_tokens: 3, completion_tokens: 1 },
+  });
+  const spent = { choices: null, base_resp: { status_code: 1008, status_msg: 'insufficient balance' } };
+  for (const [first, failure] of [
+    [completion('content_filter'), 'content_filter'],
+    [spent, 'quota'],
+  ]) {
+    const { attempts } = (await run({ primary: () => first, backup: () => completion('stop') })).report;
+    assert.deepEqual([attempts[0].class, attempts[1].tokens], [failure, { input: 3, output: 1 }]);
+  }
+});

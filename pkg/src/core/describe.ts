@@ -39,7 +39,8 @@ export function describeValue(value: Anything): string | undefined {
     // Google's SDK drops the error from a 200, and leaves an answer with nothing in it.
     if (reply.sdkHttpResponse && 'text' in reply && !reply.candidates && !reply.promptFeedback)
       return '{"error":"no answer"}';
-    if (reply.error || reply.errors || reply.object === 'error') return outlineOfError(reply);
+    if (reply.error || reply.errors || reply.object === 'error' || reply.base_resp?.status_code)
+      return outlineOfError(reply);
     const { type, object, status, choices, candidates, promptFeedback, stop_reason, usage, usageMetadata, done } =
       reply;
     if (!(usage || usageMetadata || choices || candidates || stop_reason || promptFeedback || object || done))
@@ -68,7 +69,7 @@ export function describeValue(value: Anything): string | undefined {
 
 /** The names of its other fields tell a provider's error from a result of the caller's own that has an `error`. */
 function outlineOfError(reply: Anything): string {
-  const isTelling = /^(errors?|success|type|object|status|message|code|choices|candidates|usage|done)$/;
+  const isTelling = /^(errors?|base_resp|success|type|object|status|message|code|choices|candidates|usage|done)$/;
   const fields = Object.entries(reply).map(([name, value]) => [name, isTelling.test(name) ? value : 0]);
   return JSON.stringify(Object.fromEntries(fields));
 }
