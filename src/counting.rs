@@ -22,8 +22,9 @@ impl World {
             target.tally.time(report.duration_ms);
         }
         self.workflows[workflow].tally.attempt(report, spend, overtaken);
-        let raised = (report.class != Class::Cancelled).then(|| target.alerts.attempt(self.now, report.class));
+        // An episode that began unheard would never be told of.
         if self.audience.listening {
+            let raised = (report.class != Class::Cancelled).then(|| target.alerts.attempt(self.now, report.class));
             self.emit(|_| Detail::Attempt(report.clone()));
             raised.iter().flatten().for_each(|raised| self.alert(Some(index), *raised));
         }
@@ -45,6 +46,8 @@ impl World {
         workflow.tally.call(outcome, class, retried);
         if class == Class::Ok {
             workflow.tally.time(duration);
+        }
+        if class == Class::Ok && self.audience.listening {
             let raised = workflow.alerts.answered(self.now, outcome);
             self.alert(None, raised);
         }

@@ -68,10 +68,8 @@ impl Deadline {
         self.waiting_since.get_or_insert(now);
     }
 
-    /// Returns how long the wait was.
-    pub fn end_wait(&mut self, now: Millis) -> Millis {
+    pub fn end_wait(&mut self, now: Millis) {
         let waited = self.waiting_since.take().map_or(0, |since| now - since);
         self.wait_left = (self.wait_left - waited).max(0);
-        waited
     }
 }

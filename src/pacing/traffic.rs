@@ -18,7 +18,7 @@ pub(crate) struct Traffic {
 
 impl Traffic {
     pub fn send(&mut self, now: Millis) {
-        let kept = (1.0 - (now - self.sent_at) as f64 / 1000.0 / MEMORY_SECONDS).max(0.0);
+        let kept = (1.0 - (now - self.sent_at) as f64 * (0.001 / MEMORY_SECONDS)).max(0.0);
         let (sent, refused, answered) = (self.sent * kept + 1.0, self.refused * kept, self.answered * kept);
         *self = Self { sent_at: now, sent, refused, answered };
     }
