@@ -115,10 +115,7 @@ impl Evidence {
             _ => Next::Any,
         };
         if streamed || target_is_at_fault || dead {
-            Judgement::Overtake {
-                free: dead || (streamed && (silent > 2 || now > outlasts_all + 2 * lateness.longest)),
-                next,
-            }
+            Judgement::Overtake { free: dead || (streamed && (silent > 2 || now > attempt.hung_at())), next }
         } else {
             Judgement::NotYet(soon)
         }
@@ -126,8 +123,13 @@ impl Evidence {
 }
 
 impl Waiting {
-    /// From this time it is past all doubt: half the deadline has gone, and three times the longest healthy call.
+    /// When it has taken three times as long as the longest healthy call.
+    fn hung_at(&self) -> Millis {
+        self.sent + self.lateness.map_or(0, |lateness| 3 * lateness.longest)
+    }
+
+    /// From this time it is past all doubt: it has hung, and half the deadline has gone.
     pub fn dead_at(&self) -> Millis {
-        self.halfway.max(self.sent + self.lateness.map_or(0, |lateness| 3 * lateness.longest))
+        self.halfway.max(self.hung_at())
     }
 }

@@ -7,7 +7,7 @@ export interface Destination {
   readonly target: Target;
   readonly apiKey?: string | undefined;
   /** The key as `authorization` has it. */
-  readonly bearer?: string;
+  readonly bearer?: string | undefined;
   readonly headers?: readonly [string, string][];
 }
 
@@ -63,7 +63,7 @@ function prepare(target: Target, path: string): [Destination, object] {
   const secrets = headers.filter(([name]) => isCredential(name));
   const credential = apiKey || secrets.length > 0 ? JSON.stringify([apiKey, secrets]) : undefined;
   return [
-    { target, apiKey, bearer: `Bearer ${apiKey}`, headers },
+    { target, apiKey, bearer: apiKey && `Bearer ${apiKey}`, headers },
     { ...spec, baseURL: baseURL && normalize(`${path}.baseURL`, baseURL), credential },
   ];
 }
