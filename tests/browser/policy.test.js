@@ -120,6 +120,22 @@ test('what Chromium throws for a cut or refused connection is network', async (t
   assert.deepEqual([cut, await page.evaluate(thrown, fake.origin)], Array(2).fill({ class: 'network' }));
 });
 
+/** Chromium may say that it is online a moment before requests pass, so the news is held back until they do. */
+async function goOnline(page) {
+  await page.evaluate(() => void Object.defineProperty(navigator, 'onLine', { value: false, configurable: true }));
+  await page.context().setOffline(false);
+  const passes = () =>
+    fetch('/').then(
+      ({ ok }) => ok,
+      () => false,
+    );
+  await eventually(() => page.evaluate(passes), 'requests pass again');
+  await page.evaluate(() => {
+    delete navigator.onLine;
+    dispatchEvent(new Event('online'));
+  });
+}
+
 for (const way of ['fetch', 'stream of a Response', 'stream of an iterable']) {
   test(`${way}: a call made offline blames nobody, spends no attempt, and resumes on online`, async (t) => {
     const [page, { targets }] = [await open(t), await pair(t)];
@@ -140,7 +156,7 @@ for (const way of ['fetch', 'stream of a Response', 'stream of an iterable']) {
       [targets.map((target) => ({ ...target, model: 'm' })), way],
     );
     await eventually(() => page.evaluate(() => globalThis.isWaiting), 'the call waits for the network');
-    await page.context().setOffline(false);
+    await goOnline(page);
     assert.deepEqual(await outcome, [answerOf('primary'), undefined, 'closed']);
   });
 }
